@@ -1,0 +1,1 @@
+"""TriShield: a guard for retrieval-augmented generation."""

@@ -1,0 +1,1 @@
+"""Who is calling, what they may do, and what the end user may read."""

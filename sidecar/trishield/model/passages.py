@@ -1,0 +1,59 @@
+"""Passages, and what Ring 2 makes of a pool of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from trishield.model import limits
+from trishield.model.decisions import RingRecord
+from trishield.model.ids import DocumentId, PassageId
+from trishield.model.trust import Tier
+from trishield.model.validation import check_date, check_metadata, check_name, check_readers, check_text
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    id: PassageId
+    document_id: DocumentId
+    text: str
+    title: str = ""
+    source: str = ""
+    author: str = ""
+    version: str = ""
+    date: str = ""
+    readers: tuple[str, ...] = ()
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    score: float | None = None
+    """The cosine to the query if it came from the index; a caller's own number, on any scale, if not."""
+    edition: int = 0
+    """Which stored version of its document it belongs to; 0 if the ledger does not know the document."""
+    suspicion: float = 0.0
+    """Set by Ring 1."""
+    tier: Tier = Tier.UNTRUSTED
+    """Set by the pipeline, from the source."""
+    trust: float = 0.0
+    """Set by Ring 2."""
+    voice: str = ""
+    """Set by Ring 2. Passages with the same voice have one vote between them."""
+
+    def validate(self, path: str, *, readers_required: bool) -> None:
+        check_name(f"{path}.id", self.id, required=True)
+        check_text(f"{path}.text", self.text, limits.MAX_PASSAGE_CHARS)
+        check_text(f"{path}.title", self.title, limits.MAX_TITLE_CHARS)
+        for name in ("document_id", "source", "author", "version"):
+            check_name(f"{path}.{name}", getattr(self, name))
+        check_date(f"{path}.date", self.date)
+        check_readers(f"{path}.readers", self.readers, required=readers_required)
+        check_metadata(f"{path}.metadata", self.metadata)
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """Ring 2's decision on one pool."""
+
+    ranked: tuple[Passage, ...]
+    """What `Retrieve` and `Filter` return: at most top k, best first."""
+    evidence: tuple[tuple[Passage, ...], ...]
+    """What Ring 3 reads, one step at a time: each tier's own passages, best first, highest tier first."""
+    record: RingRecord
+    wants_more: bool = False
+    """Too little of the pool was usable: the pipeline fetches a larger one, once, if it can."""

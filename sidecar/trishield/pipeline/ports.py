@@ -1,0 +1,164 @@
+"""What the use cases need from outside. Adapters implement these; `app.py` chooses them."""
+
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from datetime import datetime
+from typing import Protocol
+
+from trishield.model.answers import Outcome, Progress
+from trishield.model.decisions import Decision
+from trishield.model.documents import Content, Document, InvalidDocument, Screened
+from trishield.model.embedding import Surroundings
+from trishield.model.ids import DecisionId, DocumentId, Tenant, Vectors
+from trishield.model.ledger import Batch, Edition, Event, Head, Revocation, Standing, State, Subject
+from trishield.model.panel import Prompt, Quote, Reply
+from trishield.model.passages import Passage, Selection
+from trishield.model.search import Listing, Search
+
+
+class Store(Protocol):
+    """The ledger and its vector index. Synchronous, and safe to call from several threads.
+
+    Every read sees every write acknowledged before it began, on any replica. Failures are `StoreUnavailable` or
+    `StorageFull`. Times are aware and in UTC. Tenants share nothing.
+    """
+
+    def write(
+        self, tenant: Tenant, ids: Collection[DocumentId], plan: Callable[[Mapping[DocumentId, Head]], Batch]
+    ) -> Batch:
+        """Calls `plan` with the heads that exist among `ids`, and commits its batch durably.
+
+        The tenant's other writers are shut out meanwhile. If `plan` raises, nothing is written.
+        """
+
+    def record(self, decisions: Sequence[Decision]) -> None:
+        """Commits the decisions of read calls durably, in one transaction."""
+
+    def search(self, searches: Sequence[Search]) -> list[list[Passage]]:
+        """For each search, its passages, nearest first, checked against the ledger after the index was asked.
+
+        Ties go to the passage written first. `tier`, `trust` and `voice` are left to the pipeline.
+        """
+
+    def standing(self, tenant: Tenant, ids: Collection[DocumentId]) -> Standing: ...
+
+    def passages(self, tenant: Tenant, document_id: DocumentId) -> list[Passage]:
+        """The current edition's passages in order, whatever its state or readers."""
+
+    def reviews(self, tenant: Tenant, fingerprints: Collection[str]) -> Mapping[str, State]: ...
+
+    def sample_vectors(self, tenant: Tenant, limit: int) -> Vectors:
+        """Vectors of ACTIVE passages, spread over the tenant's corpus."""
+
+    def recent_vectors(self, tenant: Tenant, source: str, author: str, limit: int) -> Mapping[DocumentId, Vectors]:
+        """The first passage's vector for each of the latest documents of one author in one source."""
+
+    def heads(self, listing: Listing) -> list[Head]: ...
+
+    def history(self, tenant: Tenant, document_id: DocumentId) -> list[Head]:
+        """The head as it stood when each edition was written, oldest first."""
+
+    def edition(self, tenant: Tenant, document_id: DocumentId, number: int) -> Edition | None: ...
+
+    def events(self, tenant: Tenant, after: int, limit: int) -> list[Event]: ...
+
+    def revocations(self, tenant: Tenant) -> list[Revocation]: ...
+
+    def decision(self, tenant: Tenant, decision_id: DecisionId) -> Decision | None: ...
+
+    def decisions(
+        self, tenant: Tenant, limit: int, *, before: DecisionId | None = None, used: Subject | None = None
+    ) -> list[Decision]:
+        """Newest first; decision ids sort by time. With `used`, only those that used a passage of that subject."""
+
+    def expire_decisions(self, before: datetime) -> int:
+        """Removes older decisions of every tenant, in small transactions, and returns how many."""
+
+    def ping(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class DocumentReader(Protocol):
+    """Synchronous, and safe to call from several threads."""
+
+    def expand(self, document: Document) -> list[Document | InvalidDocument] | None:
+        """The rows of a JSON Lines file, or `None` for any other document. Raises `UnreadableDocument`.
+
+        A row's fields are its own and are empty where it has none; the pipeline fills them from the file's.
+        """
+
+    def read(self, document: Document) -> Content:
+        """Raises `UnreadableDocument`, naming the cause."""
+
+    def close(self) -> None: ...
+
+
+class IngestRing(Protocol):
+    """Ring 1."""
+
+    @property
+    def thresholds(self) -> Mapping[str, float]: ...
+
+    @property
+    def judges_at_query_time(self) -> bool:
+        """Every retrieved passage is screened again with the query, and placed. True in the paper's profile."""
+
+    def screen(self, contents: Sequence[Content], query: str = "") -> list[Screened]:
+        """The signals that need only the text."""
+
+    def place(self, screened: Screened, vectors: Vectors, surroundings: Surroundings) -> Screened:
+        """Adds the signals that compare a document's passage vectors with the corpus."""
+
+
+class RetrievalRing(Protocol):
+    """Ring 2."""
+
+    @property
+    def tiered(self) -> bool:
+        """Each served tier is searched on its own. If not, one search covers every source, blocked ones too."""
+
+    def pool_size(self, top_k: int) -> int:
+        """How many passages each search fetches."""
+
+    def select(self, query: str, pool: Sequence[Passage], top_k: int, *, cosine_scores: bool) -> Selection:
+        """The pool is readable, past Ring 1, has its tiers set, and comes best first within each tier.
+
+        `cosine_scores` says that each score is the embedder's cosine to the query, not a caller's own number.
+        """
+
+
+class PanelMember(Protocol):
+    @property
+    def name(self) -> str:
+        """Unique in its panel."""
+
+    @property
+    def provider(self) -> str: ...
+
+    @property
+    def model(self) -> str: ...
+
+    @property
+    def passage_budget(self) -> int:
+        """How many characters of passages fit in one prompt."""
+
+    async def ask(self, prompt: Prompt) -> Reply:
+        """Raises `MemberFailed` if it fails, refuses or is cut off. Cancelling it stops the model's work."""
+
+    async def close(self) -> None: ...
+
+
+class GenerationRing(Protocol):
+    """Ring 3's rounds and budgets. Each method yields its progress and then exactly one `Outcome`.
+
+    `prompt` holds the task, the question and the conversation, and no passages. `evidence` is `Selection.evidence`.
+    Too few members to reach a quorum is `PanelUnavailable`.
+    """
+
+    def deliberate(self, prompt: Prompt, evidence: Sequence[Sequence[Passage]]) -> AsyncIterator[Progress | Outcome]:
+        """For SUMMARISE the evidence is one document's passages in order, of any length; for CONVERSE it is empty."""
+
+    def verify(
+        self, question: str, answer: str, quotes: Sequence[Quote], evidence: Sequence[Sequence[Passage]]
+    ) -> AsyncIterator[Progress | Outcome]:
+        """Checks a caller's own answer. Its citations are `quotes`, or `[id]` marks in its text."""

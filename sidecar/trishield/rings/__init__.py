@@ -1,0 +1,1 @@
+"""The three rings: decisions only, no I/O."""

@@ -1,0 +1,1 @@
+"""Interfaces: they translate and call the pipeline."""
