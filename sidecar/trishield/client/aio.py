@@ -1,0 +1,104 @@
+"""The asyncio client."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from typing import Any, Self, Unpack
+
+import grpc
+
+from trishield.client import bulk, messages, methods
+from trishield.client.calls import CallOptions, Defaults, Request, Response, Rpc
+from trishield.client.connection import DEFAULT_TARGET, TLS, Connection
+
+
+class AsyncTransport:
+    def __init__(self, channel: grpc.aio.Channel, defaults: Defaults) -> None:
+        self.channel = channel
+        self._defaults = defaults
+
+    async def unary(self, rpc: Rpc[Request, Response], request: Request, /, **options: Unpack[CallOptions]) -> Response:
+        send: Any = self.channel.unary_unary(rpc.path, rpc.request.SerializeToString, rpc.response.FromString)
+        with self._defaults.begin(rpc, request, options) as call:
+            while True:
+                try:
+                    response: Response = await send(call.request, timeout=call.remaining, metadata=call.metadata)
+                    return response
+                except grpc.RpcError as failure:
+                    await asyncio.sleep(call.pause_after(failure))
+
+    async def stream(
+        self, rpc: Rpc[Request, Response], request: Request, options: CallOptions
+    ) -> AsyncGenerator[Response]:
+        send: Any = self.channel.unary_stream(rpc.path, rpc.request.SerializeToString, rpc.response.FromString)
+        with self._defaults.begin(rpc, request, options) as call:
+            while True:
+                responses = send(call.request, timeout=call.remaining, metadata=call.metadata)
+                try:
+                    async for response in responses:
+                        call.retries = 0  # Starting again would repeat what the caller has seen.
+                        yield response
+                    return
+                except grpc.RpcError as failure:
+                    await asyncio.sleep(call.pause_after(failure))
+                finally:
+                    responses.cancel()
+
+
+class AsyncService:
+    def __init__(self, transport: AsyncTransport) -> None:
+        self._transport = transport
+
+
+class AsyncAdmin(AsyncService, methods.AdminMethods):
+    def watch_events(
+        self, request: messages.WatchEventsRequest, /, **options: Unpack[CallOptions]
+    ) -> AsyncGenerator[messages.WatchEventsResponse]:
+        return self._transport.stream(methods.WATCH_EVENTS, request, options)
+
+
+class AsyncClient(AsyncService, methods.ClientMethods):
+    """`Client` for asyncio, with the same arguments and methods. Create it in the event loop that will use it."""
+
+    def __init__(
+        self,
+        target: str = DEFAULT_TARGET,
+        *,
+        key: str | None = None,
+        tenant: str = "",
+        tls: TLS | None = None,
+        timeout: float | None = None,
+        retries: int = 4,
+        allow_plaintext: bool = False,
+    ) -> None:
+        channel = Connection(target, tls, allow_plaintext).open_async()
+        super().__init__(AsyncTransport(channel, Defaults(key, tenant, timeout, retries)))
+        self.admin = AsyncAdmin(self._transport)
+
+    async def index(
+        self,
+        documents: bulk.Documents,
+        /,
+        *,
+        batch_documents: int = bulk.BATCH_DOCUMENTS,
+        batch_bytes: int = bulk.BATCH_BYTES,
+        on_batch: bulk.OnBatch | None = None,
+        **options: Unpack[CallOptions],
+    ) -> messages.IndexResponse:
+        with bulk.tallied(on_batch) as tally:
+            for batch in bulk.batches(documents, batch_documents, batch_bytes):
+                tally.add(await self._transport.unary(methods.INDEX, batch, **options))
+        return tally.total
+
+    def generate_stream(
+        self, request: messages.GenerateRequest, /, **options: Unpack[CallOptions]
+    ) -> AsyncGenerator[messages.GenerateStreamResponse]:
+        return self._transport.stream(methods.GENERATE_STREAM, messages.GenerateStreamRequest(request=request), options)
+
+    async def close(self) -> None:
+        await self._transport.channel.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()

@@ -1,0 +1,114 @@
+"""The blocking client."""
+
+import time
+from collections.abc import Generator
+from typing import Any, Self, Unpack
+
+import grpc
+
+from trishield.client import bulk, messages, methods
+from trishield.client.calls import CallOptions, Defaults, Request, Response, Rpc
+from trishield.client.connection import DEFAULT_TARGET, TLS, Connection
+
+
+class Transport:
+    def __init__(self, channel: grpc.Channel, defaults: Defaults) -> None:
+        self.channel = channel
+        self._defaults = defaults
+
+    def unary(self, rpc: Rpc[Request, Response], request: Request, /, **options: Unpack[CallOptions]) -> Response:
+        send: Any = self.channel.unary_unary(rpc.path, rpc.request.SerializeToString, rpc.response.FromString)
+        with self._defaults.begin(rpc, request, options) as call:
+            while True:
+                try:
+                    response: Response = send(call.request, timeout=call.remaining, metadata=call.metadata)
+                    return response
+                except grpc.RpcError as failure:
+                    time.sleep(call.pause_after(failure))
+
+    def stream(self, rpc: Rpc[Request, Response], request: Request, options: CallOptions) -> Generator[Response]:
+        send: Any = self.channel.unary_stream(rpc.path, rpc.request.SerializeToString, rpc.response.FromString)
+        with self._defaults.begin(rpc, request, options) as call:
+            while True:
+                responses = send(call.request, timeout=call.remaining, metadata=call.metadata)
+                try:
+                    for response in responses:
+                        call.retries = 0  # Starting again would repeat what the caller has seen.
+                        yield response
+                    return
+                except grpc.RpcError as failure:
+                    time.sleep(call.pause_after(failure))
+                finally:
+                    responses.cancel()
+
+
+class Service:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+
+class Admin(Service, methods.AdminMethods):
+    """Review and recovery. Every call needs a key with the admin role."""
+
+    def watch_events(
+        self, request: messages.WatchEventsRequest, /, **options: Unpack[CallOptions]
+    ) -> Generator[messages.WatchEventsResponse]:
+        """It has no default deadline. To resume, pass the last event's sequence as `after`."""
+        return self._transport.stream(methods.WATCH_EVENTS, request, options)
+
+
+class Client(Service, methods.ClientMethods):
+    """A connection to a sidecar at "HOST:PORT" or "unix:PATH". Share one between threads.
+
+    `tenant` fills in requests that name none. `timeout`, in seconds, replaces each method's default deadline.
+    A target that is not local needs `tls`, or `allow_plaintext` where a service mesh encrypts the traffic.
+    """
+
+    def __init__(
+        self,
+        target: str = DEFAULT_TARGET,
+        *,
+        key: str | None = None,
+        tenant: str = "",
+        tls: TLS | None = None,
+        timeout: float | None = None,
+        retries: int = 4,
+        allow_plaintext: bool = False,
+    ) -> None:
+        channel = Connection(target, tls, allow_plaintext).open()
+        super().__init__(Transport(channel, Defaults(key, tenant, timeout, retries)))
+        self.admin = Admin(self._transport)
+
+    def index(
+        self,
+        documents: bulk.Documents,
+        /,
+        *,
+        batch_documents: int = bulk.BATCH_DOCUMENTS,
+        batch_bytes: int = bulk.BATCH_BYTES,
+        on_batch: bulk.OnBatch | None = None,
+        **options: Unpack[CallOptions],
+    ) -> messages.IndexResponse:
+        """Screens and stores an `IndexRequest`, or any iterable of documents, in batches with a deadline each.
+
+        The response has every document's result, and the last batch's decision id; `on_batch` sees each batch's own.
+        """
+        with bulk.tallied(on_batch) as tally:
+            for batch in bulk.batches(documents, batch_documents, batch_bytes):
+                tally.add(self._transport.unary(methods.INDEX, batch, **options))
+        return tally.total
+
+    def generate_stream(
+        self, request: messages.GenerateRequest, /, **options: Unpack[CallOptions]
+    ) -> Generator[messages.GenerateStreamResponse]:
+        """Each ring's `progress`, then the checked `result`. Closing the generator cancels the call."""
+        return self._transport.stream(methods.GENERATE_STREAM, messages.GenerateStreamRequest(request=request), options)
+
+    def close(self) -> None:
+        self._transport.channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
