@@ -55,5 +55,8 @@ class Selection:
     evidence: tuple[tuple[Passage, ...], ...]
     """What Ring 3 reads, one step at a time: each tier's own passages, best first, highest tier first."""
     record: RingRecord
-    wants_more: bool = False
-    """Too little of the pool was usable: the pipeline fetches a larger one, once, if it can."""
+    wants_more: frozenset[Tier] = frozenset()
+    """Tiers with too little that was usable: the pipeline fetches a larger pool of each, once, if it can.
+
+    A tier is named for reasons in that tier or a higher one alone (guarantee 1). An untiered ring names any tier.
+    """
