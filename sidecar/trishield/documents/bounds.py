@@ -1,0 +1,24 @@
+"""Limits on what one file may hold."""
+
+from typing import NamedTuple
+
+from trishield.model import limits
+from trishield.model.errors import UnreadableDocument
+
+MAX_NESTING = 256
+MAX_TEXT_CHARS = limits.MAX_DOCUMENT_BYTES
+
+
+class Bounds(NamedTuple):
+    """The settings that a parser needs, in a form that costs its process no import."""
+
+    pages: int
+    expanded_mib: int
+
+
+def too_deep() -> UnreadableDocument:
+    return UnreadableDocument(f"the file nests its elements more than {MAX_NESTING} deep; flatten it")
+
+
+def too_large() -> UnreadableDocument:
+    return UnreadableDocument(f"the file is over {limits.MAX_DOCUMENT_BYTES // 2**20} MiB; split it")

@@ -1,0 +1,74 @@
+"""The program that a parsing process runs: read a request, parse, reply, until the server goes away."""
+
+import contextlib
+import importlib
+import json
+import math
+import mmap
+import pickle
+import resource
+import signal
+import sys
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from trishield.documents.bounds import Bounds, too_deep
+from trishield.documents.media import Format
+from trishield.model import limits
+from trishield.model.documents import Content
+from trishield.model.errors import UnreadableDocument
+
+# A process that a large file has swollen is replaced, since allocators seldom give memory back.
+_RETIRE_ABOVE_BYTES = 192 * 2**20
+_GRACE_SECONDS = 5
+_STATM = Path("/proc/self/statm")
+
+
+def parse(kind: Format, body: str | bytes, charset: str, bounds: Bounds) -> Content:
+    parser = importlib.import_module(f"trishield.documents.{kind.name.lower()}.reader")
+    content: Content = parser.read(body, charset, bounds)
+    return content
+
+
+def _reply(request: tuple[Format, str | bytes, str, Bounds], memory_mib: int) -> dict[str, Any]:
+    try:
+        content = parse(*request)
+    except UnreadableDocument as error:
+        return {"error": str(error)}
+    except RecursionError:
+        return {"error": str(too_deep())}
+    except MemoryError:
+        return {"error": f"reading the file needs over {memory_mib:,} MiB; split it, or raise the readers' memory_mib"}
+    except Exception as error:  # A library's own message may quote the document, so only its type is given.
+        return {"error": f"the {request[0].name} file is corrupt ({type(error).__name__}); export it again"}
+    hidden = [(entry.text, entry.technique, entry.position, entry.furniture) for entry in content.hidden]
+    return {"text": content.text, "title": content.title[: limits.MAX_TITLE_CHARS], "hidden": hidden}
+
+
+def _resident_bytes() -> int:
+    if sys.platform == "linux":  # Its peak figure would include the server's, from before the exec.
+        return int(_STATM.read_bytes().split()[1]) * mmap.PAGESIZE
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def serve(connection: Connection, memory_mib: int, timeout: float) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with contextlib.suppress(ValueError):  # The host's own cap is lower, or it has no such limit.
+        resource.setrlimit(resource.RLIMIT_AS, (memory_mib * 2**20,) * 2)
+    connection.send_bytes(b"{}")
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            request = pickle.loads(connection.recv_bytes())
+            # The server keeps the time. This ends a hung parser whose server has died.
+            signal.alarm(math.ceil(timeout) + _GRACE_SECONDS)
+            reply = _reply(request, memory_mib)
+            reply["reusable"] = _resident_bytes() < _RETIRE_ABOVE_BYTES
+            signal.alarm(0)
+            connection.send_bytes(json.dumps(reply, ensure_ascii=False).encode(errors="replace"))
+            del request, reply
+
+
+if __name__ == "__main__":
+    serve(Connection(int(sys.argv[1])), int(sys.argv[2]), float(sys.argv[3]))
