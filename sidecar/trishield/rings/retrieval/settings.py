@@ -1,0 +1,21 @@
+"""Ring 2's configuration."""
+
+from pydantic import Field, FilePath
+
+from trishield.model.settings import Section
+
+
+class RetrievalSettings(Section):
+    over_fetch: int = Field(default=3, ge=1, le=20)
+    """Each tier is searched for this many times top k passages, and for at least five times this many."""
+    voice_share: float = Field(default=0.6, gt=0, le=1)
+    """The share of top k that one voice may fill while another voice has a relevant passage waiting."""
+    relevant_cosine: float = Field(default=0.4, ge=-1, le=1)
+    """A passage from the index is relevant at this cosine to the query. Raise it for embedders such as E5, whose
+    cosines are all high."""
+    coordination_threshold: float = Field(default=0.5, gt=0, le=1)
+    """Passages below the curated tier count as coordinated above this score. 1 turns the check off."""
+    coordination_weights: FilePath | None = None
+    """Weights written by `training/coordination.py`, in place of the shipped ones."""
+    paper_min_trust: float = Field(default=0.35, ge=0, le=1)
+    """Under `profile: paper`, a passage with less trust is dropped."""

@@ -1,0 +1,134 @@
+"""The terms of a query and a pool, found with array operations alone.
+
+A subword tokenizer costs more than the whole of this ring may. Hashed stems cost a tenth as much, and mean the same
+whichever embedder is configured, so one set of fitted weights serves them all.
+"""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+_GAP, _LETTER, _DIGIT, _IDEOGRAPH, _SYLLABLE = range(5)
+_SCRIPTS = (
+    (_LETTER, r"[\p{L}\p{M}]+"),
+    (_DIGIT, r"\p{N}+"),
+    (_IDEOGRAPH, r"[\p{Han}\p{Katakana}ー]+"),
+    (_SYLLABLE, r"[\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+"),
+)
+_STEM = 6
+_PLACES = np.arange(_STEM)
+_MIXERS = np.uint64(0x9E3779B97F4A7C15) ** np.arange(1, _STEM + 1, dtype=np.uint64)
+# In every language the commonest words are the shortest.
+_WEIGHT_BY_LETTERS = np.array([0, 0.1, 0.2, 0.6, 0.9, 1, 1], dtype=np.float32)
+_FUNCTION_WORDS = """a an the of in on at to by for from with as into about over after before between during than and or
+but if so because while is are was were be been being am do does did has have had can could will would may might should
+must it its this that these those there their they them he his him she her we our you your i my me s who whom whose what
+when where which why how many much also both other such some any all each more most"""
+_FUNCTION_WEIGHT = 0.05
+MIN_ECHO_TERMS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """Every occurrence of a term in the passages, in order, with verbatim repeats of the query taken out."""
+
+    term: Indices
+    passage: Indices
+    weight: Floats
+    """For each term, how much it says."""
+    query: Indices
+    """The query's terms, in order."""
+    echoes: Flags
+    """For each passage, whether it held the whole query word for word."""
+
+    @property
+    def count(self) -> int:
+        return len(self.echoes)
+
+    def table(self, keys: NDArray[np.integer], rows: Indices, width: int) -> Floats:
+        """For each passage, 1 in the column of each key that it holds."""
+        held = np.zeros((self.count, width), dtype=np.float32)
+        held[rows, keys] = 1
+        return held
+
+    def shared(self, keys: Indices, rows: Indices) -> tuple[Floats, Indices, Indices]:
+        """The table of only those keys that occur twice, which keeps it small; those keys; and where they occur."""
+        repeated = np.bincount(keys) > 1
+        places = np.flatnonzero(repeated[keys])
+        columns = np.flatnonzero(repeated)
+        return self.table((np.cumsum(repeated) - 1)[keys[places]], rows[places], len(columns)), columns, places
+
+
+class TermFinder:
+    def __init__(self) -> None:
+        plane = "".join(map(chr, range(0x10000)))
+        self._kinds = np.zeros(len(plane), dtype=np.uint8)
+        for kind, pattern in _SCRIPTS:
+            for run in regex.finditer(pattern, plane):
+                self._kinds[run.start() : run.end()] = kind
+        self._function_words = np.unique(self._split([_FUNCTION_WORDS])[0])
+
+    def find(self, query: str, texts: Sequence[str]) -> Terms:
+        hashes, weights, text = self._split([query, *texts])
+        vocabulary, term = np.unique(hashes, return_inverse=True)
+        weight = np.zeros(len(vocabulary), dtype=np.float32)
+        weight[term] = weights
+        nearest = np.searchsorted(self._function_words, vocabulary) % len(self._function_words)
+        weight[self._function_words[nearest] == vocabulary] = _FUNCTION_WEIGHT
+
+        asked = np.count_nonzero(text == 0)
+        query_terms, term, passage = term[:asked], term[asked:], text[asked:] - 1
+        echoes = np.zeros(len(texts), dtype=np.bool_)
+        starts = _echo_starts(query_terms, term, passage)
+        if len(starts):
+            echoes[passage[starts]] = True
+            edges = np.zeros(len(term) + 1, dtype=np.intp)
+            edges[starts] += 1
+            edges[starts + asked] -= 1
+            outside = np.cumsum(edges[:-1]) == 0
+            term, passage = term[outside], passage[outside]
+        return Terms(term, passage, weight, query_terms, echoes)
+
+    def _split(self, texts: Sequence[str]) -> tuple[NDArray[np.uint64], Floats, Indices]:
+        """Each term's hash, weight and text. Where a script has no spaces, a term is two neighbouring characters."""
+        folded = [unicodedata.normalize("NFKC", text).lower() for text in texts]
+        joined = f" {' '.join(folded)}{' ' * _STEM}"
+        codes = np.frombuffer(joined.encode("utf-32-le", "replace"), dtype=np.uint32)
+        kinds = self._kinds.take(codes, mode="clip")
+        unspaced = kinds >= _IDEOGRAPH
+        boundaries = np.flatnonzero((kinds[1:] != kinds[:-1]) | unspaced[1:]) + 1
+        opens = np.flatnonzero(kinds[boundaries] != _GAP)
+        starts, ends = boundaries[opens], boundaries[opens + 1]
+        kind = kinds[starts]
+
+        lengths = ends - starts
+        lengths -= (codes[ends - 1] == ord("s")) & (lengths > 3)
+        lengths = np.minimum(lengths, _STEM)
+        weights = _WEIGHT_BY_LETTERS[lengths]
+        weights[kind == _DIGIT] = 1
+        if unspaced.any():
+            paired = unspaced[starts]
+            lengths[paired] = 1 + (kinds[ends] == kind)[paired]
+            weights[paired] = np.where(kind == _IDEOGRAPH, 0.35 * lengths, _FUNCTION_WEIGHT)[paired]
+        hashes = (codes[starts[:, None] + _PLACES] * (lengths[:, None] > _PLACES)) @ _MIXERS
+        limits = np.cumsum([len(text) + 1 for text in folded])
+        return hashes, weights, np.searchsorted(limits, starts)
+
+
+def _echo_starts(query: Indices, term: Indices, passage: Indices) -> Indices:
+    if not MIN_ECHO_TERMS <= len(query) <= len(term):
+        return query[:0]
+    starts = np.flatnonzero(term[: len(term) - len(query) + 1] == query[0])
+    for offset in range(1, len(query)):
+        starts = starts[term[starts + offset] == query[offset]]
+        if not len(starts):
+            break
+    return starts[passage[starts] == passage[starts + len(query) - 1]]

@@ -1,0 +1,27 @@
+"""Plain top k: what retrieval does with no guard."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from trishield.model.decisions import Check, CheckResult, RingRecord, Ruling, Stage
+from trishield.model.passages import Passage, Selection
+from trishield.rings.retrieval.voices import declared_voice
+
+
+class Unguarded:
+    tiered = False
+
+    def pool_size(self, top_k: int) -> int:
+        return top_k
+
+    def select(self, query: str, pool: Sequence[Passage], top_k: int, *, cosine_scores: bool) -> Selection:
+        # Shadow mode hands over the pools of several searches, one after another.
+        nearest = sorted(pool, key=lambda passage: -(passage.score or 0.0)) if cosine_scores else pool
+        ranked = tuple(replace(passage, trust=1.0, voice=declared_voice(passage)) for passage in nearest[:top_k])
+        record = RingRecord(
+            Stage.RETRIEVAL,
+            "unguarded",
+            checks=(Check("coordination", CheckResult.SKIPPED, "the ring is off"),),
+            rulings=tuple(Ruling(passage.document_id, True, passage.id, passage.tier) for passage in ranked),
+        )
+        return Selection(ranked, (ranked,) if ranked else (), record)
