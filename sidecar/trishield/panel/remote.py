@@ -1,0 +1,107 @@
+"""A panel member behind an API: the prompt, the time limit, the retries and the reply, the same for each provider."""
+
+import asyncio
+import random
+import time
+from dataclasses import replace
+
+from trishield.model.errors import MemberFailed
+from trishield.model.panel import Prompt, Reply, Usage
+from trishield.panel.breaker import Breaker
+from trishield.panel.chat import Backend, Chat, Completion
+from trishield.panel.prompt import build_chat, passage_budget
+from trishield.panel.reply import parse_reply
+from trishield.panel.settings import MemberSettings, Provider
+from trishield.panel.wire import Wire
+
+_WORTH_RETRYING = frozenset({"unreachable", "server_error", "rate_limited"})
+_FIRST_BACKOFF_SECONDS = 0.25
+
+
+class RemoteMember:
+    def __init__(self, name: str, settings: MemberSettings) -> None:
+        self.name, self.provider, self.model = name, settings.provider.value, settings.model
+        self.passage_budget = passage_budget(settings)
+        self._settings = settings
+        self._wire = Wire(settings)
+        self._backend = _backend(settings, self._wire)
+        self._breaker = Breaker(settings.breaker_failures, settings.breaker_seconds)
+        self._not_before = 0.0
+
+    async def ask(self, prompt: Prompt) -> Reply:
+        chat = build_chat(prompt, self._settings)
+        try:
+            with self._breaker.call():
+                completion = await self._complete_in_time(chat)
+            reply = parse_reply(prompt, chat, completion)
+        except MemberFailed as failure:
+            raise MemberFailed(failure.cause, f"{self.name} {failure}", retry_after=failure.retry_after) from None
+        return replace(reply, usage=Usage(completion.input_tokens, completion.output_tokens, 1))
+
+    async def close(self) -> None:
+        await self._wire.close()
+
+    async def _complete_in_time(self, chat: Chat) -> Completion:
+        seconds = self._settings.timeout_seconds
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._complete_with_retries(chat, time.monotonic() + seconds)
+        except TimeoutError:
+            raise MemberFailed("timeout", f"gave no reply within timeout_seconds ({seconds:g})") from None
+
+    async def _complete_with_retries(self, chat: Chat, deadline: float) -> Completion:
+        tries = 0
+        while True:
+            await self._wait_as_asked(deadline)
+            try:
+                return await self._complete(chat)
+            except MemberFailed as failure:
+                if failure.cause not in _WORTH_RETRYING:
+                    raise
+                backoff = _FIRST_BACKOFF_SECONDS * 2**tries * random.uniform(0.5, 1)
+                if failure.retry_after is not None:
+                    self._not_before = max(self._not_before, time.monotonic() + failure.retry_after)
+                tries += 1
+                if tries > self._settings.retries or max(time.monotonic() + backoff, self._not_before) >= deadline:
+                    raise
+            await asyncio.sleep(backoff)
+
+    async def _wait_as_asked(self, deadline: float) -> None:
+        """A `Retry-After` binds every call to the member, not only the one that was told."""
+        wait = self._not_before - time.monotonic()
+        if self._not_before >= deadline:
+            raise MemberFailed("rate_limited", f"asked for no calls for another {wait:.0f} s", retry_after=wait)
+        if wait > 0:
+            await asyncio.sleep(wait)
+
+    async def _complete(self, chat: Chat) -> Completion:
+        try:
+            return await self._backend.complete(chat)
+        except MemberFailed:
+            raise
+        except Exception as error:
+            # Some SDKs wrap what the wire raised. Their own messages may quote the reply, so only the type is kept.
+            if isinstance(error.__cause__, MemberFailed):
+                raise error.__cause__ from None
+            message = f"did not reply in the {self.provider} format ({type(error).__name__})"
+            raise MemberFailed("bad_response", f"{message}; check provider and base_url") from None
+
+
+def _backend(settings: MemberSettings, wire: Wire) -> Backend:
+    match settings.provider:
+        case Provider.ANTHROPIC:
+            from trishield.panel.anthropic import AnthropicBackend
+
+            return AnthropicBackend(settings, wire)
+        case Provider.MISTRAL:
+            from trishield.panel.mistral import MistralBackend
+
+            return MistralBackend(settings, wire)
+        case Provider.OLLAMA:
+            from trishield.panel.ollama import OllamaBackend
+
+            return OllamaBackend(settings, wire)
+        case _:
+            from trishield.panel.openai import OpenAIBackend
+
+            return OpenAIBackend(settings, wire)
