@@ -1,0 +1,30 @@
+"""What differs between the embedded store and PostgreSQL."""
+
+from abc import ABC, abstractmethod
+
+from trishield.store.database import Database
+from trishield.store.search import VectorIndex
+
+
+def embedder_label(identity: str, dimension: int) -> str:
+    return f"{identity} ({dimension} dimensions)"
+
+
+class Backend(ABC):
+    ledger: Database
+    log: Database
+    """Holds the decisions of read calls. It may be `ledger` itself."""
+
+    @property
+    def databases(self) -> tuple[Database, ...]:
+        return (self.ledger,) if self.log is self.ledger else (self.ledger, self.log)
+
+    @abstractmethod
+    def open_index(self, embedder: str, dimension: int) -> VectorIndex: ...
+
+    @abstractmethod
+    def drop_index(self) -> None: ...
+
+    def close(self) -> None:
+        for database in self.databases:
+            database.close()

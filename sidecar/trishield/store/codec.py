@@ -1,0 +1,37 @@
+"""Records and vectors as bytes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from msgspec import msgpack
+
+from trishield.model.decisions import Decision
+from trishield.model.ids import Vectors
+from trishield.model.ledger import Body, Event, Head, Revocation
+
+
+def _plain(value: Any) -> Any:
+    """Scores often arrive as NumPy scalars."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise NotImplementedError(f"cannot store a {type(value).__name__}")
+
+
+encode = msgpack.Encoder(enc_hook=_plain).encode
+decode_head = msgpack.Decoder(Head).decode
+decode_body = msgpack.Decoder(Body).decode
+decode_event = msgpack.Decoder(Event).decode
+decode_revocation = msgpack.Decoder(Revocation).decode
+decode_decision = msgpack.Decoder(Decision).decode
+
+
+def encode_vector(vector: Vectors) -> bytes:
+    """As 16-bit floats, which halves the store and moves a cosine by about 0.00001."""
+    return vector.astype("<f2").tobytes()
+
+
+def decode_vectors(encoded: Sequence[bytes], dimension: int) -> Vectors:
+    return np.frombuffer(b"".join(encoded), "<f2").reshape(-1, dimension).astype(np.float32)

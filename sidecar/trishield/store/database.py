@@ -1,0 +1,86 @@
+"""Connections and transactions, with the driver's failures turned into the product's errors."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+from sqlalchemy import Connection, Engine, Executable, Insert, Table
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+
+from trishield.model.errors import StoreUnavailable, TriShieldError
+
+Rows = Sequence[Any]
+
+
+class Database(ABC):
+    """The engine is in autocommit mode, so a lone read is one round trip and sees the latest commit."""
+
+    BEGIN_WRITE: ClassVar[str]
+    BEGIN_SNAPSHOT: ClassVar[str]
+
+    def __init__(self, engine: Engine, writers: int) -> None:
+        self._engine = engine
+        # Writers queue here, so that they neither poll a lock nor take every connection from the readers.
+        self._writers = threading.Semaphore(writers)
+        self._closed = False
+
+    @abstractmethod
+    def explain(self, error: BaseException) -> TriShieldError | None:
+        """The product's error for one of the driver's, or `None` if it is a bug."""
+
+    @abstractmethod
+    def lock_schema(self, connection: Connection) -> None:
+        """Shuts out other changes of schema until the transaction ends."""
+
+    @abstractmethod
+    def insert_new(self, table: Table) -> Insert:
+        """An insert that skips rows whose key exists."""
+
+    @abstractmethod
+    def upsert(self, table: Table) -> Insert: ...
+
+    @abstractmethod
+    def erase_remains(self) -> None:
+        """Removes what deleted rows left in the database's files."""
+
+    @contextmanager
+    def connect(self) -> Iterator[Connection]:
+        if self._closed:
+            raise StoreUnavailable("the store is closed")
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except PoolTimeout:
+            raise StoreUnavailable("every connection to the store is busy; try again", retry_after=1) from None
+        except DBAPIError as error:
+            raise self.explain(error.orig or error) or error from None
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self._writers, self.connect() as connection:
+            connection.exec_driver_sql(self.BEGIN_WRITE)
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Several reads of one moment. Writers carry on."""
+        with self.connect() as connection:
+            connection.exec_driver_sql(self.BEGIN_SNAPSHOT)
+            yield connection
+
+    def rows(self, statement: Executable, **parameters: Any) -> Rows:
+        with self.connect() as connection:
+            return connection.execute(statement, parameters).all()
+
+    def close(self) -> None:
+        self._closed = True
+        self._engine.dispose()
+
+
+def execute_each(connection: Connection, statement: Executable, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        connection.execute(statement, rows)

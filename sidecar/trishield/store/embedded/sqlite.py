@@ -1,0 +1,98 @@
+"""One SQLite file, in write-ahead mode, synced at every commit."""
+
+import errno
+import shutil
+import sqlite3
+from functools import cache
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Insert, Table, create_engine, event
+from sqlalchemy.dialects.sqlite import insert
+
+from trishield.model.errors import Misconfigured, StorageFull, StoreUnavailable, TriShieldError
+from trishield.store.database import Database
+
+_BUSY_SECONDS = 30
+_NEARLY_FULL_BYTES = 2**20
+_PRAGMAS = (
+    "page_size = 8192",
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "fullfsync = ON",
+    "secure_delete = ON",
+    f"journal_size_limit = {64 * 2**20}",
+)
+_UNAVAILABLE = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
+
+
+def _full(path: Path) -> StorageFull:
+    return StorageFull(f"the disk that holds {path} is full; free some space and try again", retry_after=30)
+
+
+def explain_file_error(path: Path, error: OSError) -> TriShieldError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return _full(path)
+    return Misconfigured(f"cannot use {path} for the store: {error.strerror}; choose a writable folder with --data")
+
+
+def _prepare(connection: sqlite3.Connection, _: object) -> None:
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+@cache
+def _upsert(table: Table) -> Insert:
+    new = insert(table)
+    values = {column.name: new.excluded[column.name] for column in table.c if not column.primary_key}
+    return new.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
+
+
+class Sqlite(Database):
+    BEGIN_WRITE = "BEGIN IMMEDIATE"
+    BEGIN_SNAPSHOT = "BEGIN"
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        if not path.exists():
+            path.touch(mode=0o600)  # SQLite gives its side files the same mode
+        engine = create_engine(
+            URL.create("sqlite", database=str(path)),
+            isolation_level="AUTOCOMMIT",
+            connect_args={"timeout": _BUSY_SECONDS},
+            pool_size=16,
+            max_overflow=-1,
+            pool_use_lifo=True,
+            hide_parameters=True,
+        )
+        event.listen(engine, "connect", _prepare)
+        super().__init__(engine, writers=1)
+
+    def explain(self, error: BaseException) -> TriShieldError | None:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_FULL or (code in _UNAVAILABLE and self._nearly_full()):
+            return _full(self._path)
+        if code in _UNAVAILABLE:
+            return StoreUnavailable(f"cannot use {self._path}: {error}", retry_after=1)
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            return StoreUnavailable(f"{self._path} is damaged ({error}); run `trishield store restore` with a backup")
+        return None
+
+    def _nearly_full(self) -> bool:
+        """SQLite reports some failures to grow a file as plain I/O errors."""
+        return self._path.parent.exists() and shutil.disk_usage(self._path.parent).free < _NEARLY_FULL_BYTES
+
+    def lock_schema(self, connection: Connection) -> None:
+        """A write transaction already has the file to itself."""
+
+    def insert_new(self, table: Table) -> Insert:
+        return insert(table).on_conflict_do_nothing()
+
+    def upsert(self, table: Table) -> Insert:
+        return _upsert(table)
+
+    def erase_remains(self) -> None:
+        with self._writers, self.connect() as connection:
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                raise StoreUnavailable(
+                    "the purge is committed, but a backup in progress keeps the text on disk; purge again after it"
+                )

@@ -1,0 +1,177 @@
+"""The `Store` of `pipeline/ports.py`, the same for both back ends."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import datetime
+
+from sqlalchemy import bindparam, func, select
+
+from trishield.model.decisions import Decision
+from trishield.model.ids import DecisionId, DocumentId, Tenant, Vectors
+from trishield.model.ledger import Batch, Edition, Event, EventKind, Head, Revocation, Standing, State, Subject
+from trishield.model.passages import Passage
+from trishield.model.search import Listing, Search
+from trishield.store.audit import Audit
+from trishield.store.backend import Backend, embedder_label
+from trishield.store.codec import decode_body, decode_event, decode_head, decode_revocation, decode_vectors
+from trishield.store.columns import Among
+from trishield.store.schema import KEY_BITS, documents, editions, events, passages, reviews, revocations, tenants
+from trishield.store.search import Searcher, to_passage
+from trishield.store.tenants import Tenants
+from trishield.store.terms import voice_term
+from trishield.store.writer import Writer, finding_mark
+
+_TENANT = select(tenants.c.key).where(tenants.c.name == bindparam("tenant")).scalar_subquery()
+_DOCUMENT = (documents.c.tenant == _TENANT, documents.c.id == bindparam("id"))
+_HEADS = select(documents.c.head).where(documents.c.tenant == bindparam("tenant"), Among(documents.c.id, "ids"))
+_PASSAGES = (
+    select(passages.c.id, passages.c.text, documents.c.head)
+    .where(*_DOCUMENT, passages.c.key >= documents.c.first_passage)
+    .where(passages.c.key < documents.c.first_passage + documents.c.passages)
+    .order_by(passages.c.key)
+)
+_REVIEWS = select(reviews.c.fingerprint, reviews.c.state).where(
+    reviews.c.tenant == _TENANT, Among(reviews.c.fingerprint, "fingerprints")
+)
+_STATE = select(documents.c.state).where(documents.c.key == passages.c.document).scalar_subquery()
+_SAMPLE = (
+    select(passages.c.vector)
+    .where(passages.c.tenant == _TENANT, _STATE.in_([State.ACTIVE.value]))
+    .order_by(passages.c.rarity.desc(), passages.c.key.desc())
+    .limit(bindparam("limit"))
+)
+_RECENT = (
+    select(documents.c.id, passages.c.vector)
+    .join_from(documents, passages, passages.c.key == documents.c.first_passage)
+    .where(documents.c.voice == bindparam("voice"))
+    .order_by(documents.c.first_passage.desc())
+    .limit(bindparam("limit"))
+)
+_HISTORY = select(editions.c.head).where(*_DOCUMENT, editions.c.document == documents.c.key)
+_EDITION = _HISTORY.add_columns(editions.c.body).where(editions.c.number == bindparam("number"))
+_EVENTS = (
+    select(events.c.event)
+    .where(events.c.key > bindparam("after"), events.c.key <= bindparam("last"))
+    .order_by(events.c.key)
+    .limit(bindparam("limit"))
+)
+_REVOCATIONS = select(revocations.c.revocation).where(revocations.c.tenant == _TENANT)
+_PING = select(tenants.c.key).limit(1)
+
+
+class Ledger:
+    def __init__(self, backend: Backend, embedder_identity: str, dimension: int) -> None:
+        label = embedder_label(embedder_identity, dimension)
+        self._backend = backend
+        self._database = backend.ledger
+        self._dimension = dimension
+        self._tenants = Tenants(backend.ledger, label)
+        self._audit = Audit(backend.ledger, backend.log)
+        self._index = backend.open_index(label, dimension)
+        self._searcher = Searcher(backend.ledger, self._tenants, self._index)
+
+    def write(
+        self, tenant: Tenant, ids: Collection[DocumentId], plan: Callable[[Mapping[DocumentId, Head]], Batch]
+    ) -> Batch:
+        with self._database.transaction() as connection:
+            writer = Writer(self._database, connection, self._tenants.lock(connection, tenant), self._dimension)
+            batch = plan(writer.heads(ids))
+            writer.apply(batch)
+            self._audit.insert(connection, [batch.decision])
+            if purged := [change.head.id for change in batch.changes if change.kind is EventKind.PURGED]:
+                self._audit.erase_text(connection, tenant, purged)
+        if batch.changes:
+            self._index.after_write(tenant)
+        if purged:
+            self._index.erase_remains(tenant)
+            for database in self._backend.databases:
+                database.erase_remains()
+        return batch
+
+    def record(self, decisions: Sequence[Decision]) -> None:
+        self._audit.record(decisions)
+
+    def search(self, searches: Sequence[Search]) -> list[list[Passage]]:
+        return self._searcher.search(searches)
+
+    def standing(self, tenant: Tenant, ids: Collection[DocumentId]) -> Standing:
+        if (row := self._tenants.find(tenant)) is None:
+            return Standing({})
+        rows = self._database.rows(_HEADS, tenant=row.key, ids=ids) if ids else ()
+        heads = (decode_head(encoded) for (encoded,) in rows)
+        return Standing({head.id: head for head in heads}, self._tenants.revoked(row).subjects)
+
+    def passages(self, tenant: Tenant, document_id: DocumentId) -> list[Passage]:
+        if not (rows := self._database.rows(_PASSAGES, tenant=tenant, id=document_id)):
+            return []
+        head = decode_head(rows[0][2])
+        return [to_passage(passage_id, text, head) for passage_id, text, _ in rows]
+
+    def reviews(self, tenant: Tenant, fingerprints: Collection[str]) -> Mapping[str, State]:
+        rows = self._database.rows(_REVIEWS, tenant=tenant, fingerprints=fingerprints)
+        return {fingerprint: State(state) for fingerprint, state in rows}
+
+    def sample_vectors(self, tenant: Tenant, limit: int) -> Vectors:
+        rows = self._database.rows(_SAMPLE, tenant=tenant, limit=limit)
+        return decode_vectors([vector for (vector,) in rows], self._dimension)
+
+    def recent_vectors(self, tenant: Tenant, source: str, author: str, limit: int) -> Mapping[DocumentId, Vectors]:
+        rows = self._database.rows(_RECENT, voice=voice_term(tenant, source, author), limit=limit)
+        vectors = decode_vectors([vector for _, vector in rows], self._dimension)
+        return {document_id: vector for (document_id, _), vector in zip(rows, vectors, strict=True)}
+
+    def heads(self, listing: Listing) -> list[Head]:
+        statement = select(documents.c.head).where(documents.c.tenant == _TENANT, documents.c.id > listing.after)
+        if listing.states:
+            statement = statement.where(documents.c.state.in_(sorted(state.value for state in listing.states)))
+        if listing.finding:
+            without = func.replace(documents.c.findings, finding_mark(listing.finding), "")
+            statement = statement.where(without != documents.c.findings)
+        named = Among(documents.c.source, "sources")
+        statement = statement.where(~named if listing.sources.inverted else named)
+        rows = self._database.rows(
+            statement.order_by(documents.c.id).limit(listing.limit),
+            tenant=listing.tenant,
+            sources=listing.sources.names,
+        )
+        return [decode_head(encoded) for (encoded,) in rows]
+
+    def history(self, tenant: Tenant, document_id: DocumentId) -> list[Head]:
+        rows = self._database.rows(_HISTORY.order_by(editions.c.number), tenant=tenant, id=document_id)
+        return [decode_head(encoded) for (encoded,) in rows]
+
+    def edition(self, tenant: Tenant, document_id: DocumentId, number: int) -> Edition | None:
+        if number.bit_length() < 64:
+            for head, body in self._database.rows(_EDITION, tenant=tenant, id=document_id, number=number):
+                return Edition(decode_head(head), decode_body(body) if body else None)
+        return None
+
+    def events(self, tenant: Tenant, after: int, limit: int) -> list[Event]:
+        if (row := self._tenants.find(tenant)) is None or after >= row.sequence:
+            return []
+        base = row.key << KEY_BITS
+        rows = self._database.rows(_EVENTS, after=base + max(after, 0), last=base + row.sequence, limit=limit)
+        return [decode_event(encoded) for (encoded,) in rows]
+
+    def revocations(self, tenant: Tenant) -> list[Revocation]:
+        found = (decode_revocation(encoded) for (encoded,) in self._database.rows(_REVOCATIONS, tenant=tenant))
+        return sorted(found, key=lambda one: (one.time, one.subject.kind, one.subject.name))
+
+    def decision(self, tenant: Tenant, decision_id: DecisionId) -> Decision | None:
+        return self._audit.find(tenant, decision_id)
+
+    def decisions(
+        self, tenant: Tenant, limit: int, *, before: DecisionId | None = None, used: Subject | None = None
+    ) -> list[Decision]:
+        return self._audit.newest(tenant, limit, before, used)
+
+    def expire_decisions(self, before: datetime) -> int:
+        return self._audit.expire(before)
+
+    def ping(self) -> None:
+        self._database.rows(_PING)
+
+    def close(self) -> None:
+        try:
+            self._index.close()
+        finally:
+            self._backend.close()

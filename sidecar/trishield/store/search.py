@@ -1,0 +1,112 @@
+"""Asks a vector index, and then checks each hit against the ledger."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from sqlalchemy import select
+
+from trishield.model.ids import PassageId, Tenant
+from trishield.model.ledger import Head, Standing
+from trishield.model.passages import Passage
+from trishield.model.search import Search
+from trishield.store.codec import decode_head
+from trishield.store.columns import Among
+from trishield.store.database import Database
+from trishield.store.schema import documents, passages
+from trishield.store.tenants import Revoked, TenantRow, Tenants
+from trishield.store.terms import served_states
+
+Hits = list[tuple[int, float]]
+"""Passage keys and cosines, nearest first, ties by key."""
+
+_ATTEMPTS = 4
+
+_HEAD = select(documents.c.head).where(documents.c.key == passages.c.document).scalar_subquery()
+_FOUND = select(passages.c.key, passages.c.id, passages.c.text, _HEAD).where(Among(passages.c.key, "keys"))
+
+
+class VectorIndex(Protocol):
+    def search(self, tenant: TenantRow, revoked: Revoked, search: Search) -> Hits: ...
+
+    def catch_up(self, tenant: Tenant) -> None:
+        """When it returns, searches reflect every write that was committed before it was called."""
+
+    def after_write(self, tenant: Tenant) -> None:
+        """Catches up, and does whatever upkeep is due."""
+
+    def erase_remains(self, tenant: Tenant) -> None:
+        """Removes what deleted passages left in the index's files."""
+
+    def rebuild(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def to_passage(passage_id: PassageId, text: bytes, head: Head, score: float | None = None) -> Passage:
+    return Passage(
+        passage_id,
+        head.id,
+        text.decode(),
+        head.title,
+        head.source,
+        head.author,
+        head.version,
+        head.date,
+        head.readers,
+        head.metadata,
+        score,
+        head.edition,
+        head.suspicion,
+    )
+
+
+def _admits(search: Search, head: Head, standing: Standing) -> bool:
+    narrowing = search.narrowing
+    return (
+        head.state in served_states(search)
+        and not search.readers.isdisjoint(head.readers)
+        and head.source in search.sources
+        and not standing.is_revoked(head.id, head.source, head.author)
+        and (head.source, head.author) not in search.without_voices
+        and (not narrowing.authors or head.author in narrowing.authors)
+        and (not narrowing.document_ids or head.id in narrowing.document_ids)
+        and (narrowing.ingested_from is None or head.ingested_at >= narrowing.ingested_from)
+        and (narrowing.ingested_before is None or head.ingested_at < narrowing.ingested_before)
+        and narrowing.metadata.items() <= head.metadata.items()
+    )
+
+
+class Searcher:
+    def __init__(self, database: Database, tenants: Tenants, index: VectorIndex) -> None:
+        self._database = database
+        self._tenants = tenants
+        self._index = index
+
+    def search(self, searches: Sequence[Search]) -> list[list[Passage]]:
+        rows = {name: self._tenants.find(name) for name in {search.tenant for search in searches}}
+        return [self._search(rows[search.tenant], search) for search in searches]
+
+    def _search(self, tenant: TenantRow | None, search: Search) -> list[Passage]:
+        checked: list[Passage] = []
+        for _ in range(_ATTEMPTS):
+            if tenant is None or search.limit < 1 or not search.sources:
+                break
+            revoked = self._tenants.revoked(tenant)
+            hits = self._index.search(tenant, revoked, search)
+            checked = self._check(search, hits, Standing({}, revoked.subjects)) if hits else []
+            if len(checked) == len(hits):
+                break
+            # A write landed in between. Asking again fills the gap, with the new edition if there is one.
+            self._index.catch_up(search.tenant)
+            tenant = self._tenants.find(search.tenant)
+        return checked
+
+    def _check(self, search: Search, hits: Hits, standing: Standing) -> list[Passage]:
+        found = {key: rest for key, *rest in self._database.rows(_FOUND, keys=[key for key, _ in hits])}
+        checked = []
+        for key, score in hits:
+            if key in found:
+                passage_id, text, encoded = found[key]
+                if _admits(search, head := decode_head(encoded), standing):
+                    checked.append(to_passage(passage_id, text, head, max(-1.0, min(1.0, score))))
+        return checked

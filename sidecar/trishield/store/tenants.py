@@ -1,0 +1,77 @@
+"""Each tenant's counters, which say whether anything cached about it still holds."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from trishield.model.errors import Misconfigured
+from trishield.model.ids import Tenant
+from trishield.model.ledger import Subject, SubjectKind
+from trishield.store.database import Database
+from trishield.store.schema import KEY_BITS, revocations, settings, tenants
+from trishield.store.terms import subject_term
+
+EMBEDDER = "embedder"
+"""The setting that names the embedder of the stored vectors."""
+
+_EMBEDDER = select(settings.c.value).where(settings.c.name == EMBEDDER).scalar_subquery()
+_ROW = select(tenants, _EMBEDDER.label("embedder")).where(tenants.c.name == bindparam("name"))
+_LOCK = _ROW.with_for_update(of=tenants)
+_LAST = select(func.coalesce(func.max(tenants.c.key), 0))
+_REVOKED = select(revocations.c.kind, revocations.c.name).where(revocations.c.tenant == bindparam("tenant"))
+
+
+@dataclass(frozen=True, slots=True)
+class TenantRow:
+    key: int
+    name: Tenant
+    sequence: int
+    revocations: int
+    next_key: int
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Revoked:
+    """Compared by identity, so it is a cheap cache key however many subjects it has."""
+
+    subjects: frozenset[Subject]
+    kinds: frozenset[SubjectKind]
+    terms: tuple[int, ...]
+
+
+class Tenants:
+    def __init__(self, database: Database, embedder: str) -> None:
+        self._database = database
+        self._embedder = embedder
+        self._revoked = lru_cache(maxsize=1024)(self._read_revoked)
+
+    def find(self, name: Tenant) -> TenantRow | None:
+        for *row, embedder in self._database.rows(_ROW, name=name):
+            self._check(embedder)
+            return TenantRow(*row)
+        return None
+
+    def lock(self, connection: Connection, name: Tenant) -> TenantRow:
+        """Creates it if need be, and shuts out its other writers until the transaction ends."""
+        while (found := connection.execute(_LOCK, {"name": name}).first()) is None:
+            key = connection.execute(_LAST).scalar_one() + 1
+            new = {"key": key, "name": name, "sequence": 0, "revocations": 0, "next_key": key << KEY_BITS}
+            connection.execute(self._database.insert_new(tenants), new)
+        *row, embedder = found
+        self._check(embedder)
+        return TenantRow(*row)
+
+    def revoked(self, tenant: TenantRow) -> Revoked:
+        """At least as new as `tenant`."""
+        return self._revoked(tenant.key, tenant.name, tenant.revocations)
+
+    def _read_revoked(self, key: int, name: Tenant, version: int) -> Revoked:
+        rows = self._database.rows(_REVOKED, tenant=key) if version else ()
+        subjects = frozenset(Subject(SubjectKind(kind), subject) for kind, subject in rows)
+        terms = tuple(subject_term(name, subject) for subject in subjects)
+        return Revoked(subjects, frozenset(subject.kind for subject in subjects), terms)
+
+    def _check(self, embedder: str) -> None:
+        if embedder != self._embedder:
+            raise Misconfigured("the store was re-embedded after this server started; restart it with the new embedder")
