@@ -71,7 +71,7 @@ class Audit:
         self._insert, self._insert_use = log.insert_new(decisions), log.insert_new(uses)
 
     def record(self, batch: Sequence[Decision]) -> None:
-        with self._log.transaction() as connection:
+        with self._log.transaction(urgent=True) as connection:
             self.insert(connection, batch)
 
     def insert(self, connection: Connection, batch: Sequence[Decision]) -> None:

@@ -10,6 +10,10 @@ def embedder_label(identity: str, dimension: int) -> str:
     return f"{identity} ({dimension} dimensions)"
 
 
+def label_dimension(label: str) -> int:
+    return int(label.rpartition("(")[2].split()[0])
+
+
 class Backend(ABC):
     ledger: Database
     log: Database

@@ -25,6 +25,7 @@ class Database(ABC):
         self._engine = engine
         # Writers queue here, so that they neither poll a lock nor take every connection from the readers.
         self._writers = threading.Semaphore(writers)
+        self._urgent_writers = threading.Semaphore(writers) if writers > 1 else self._writers
         self._closed = False
 
     @abstractmethod
@@ -59,8 +60,9 @@ class Database(ABC):
             raise self.explain(error.orig or error) or error from None
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
-        with self._writers, self.connect() as connection:
+    def transaction(self, *, urgent: bool = False) -> Iterator[Connection]:
+        """An `urgent` one has a read call waiting for it, so it does not queue behind bulk writes."""
+        with self._urgent_writers if urgent else self._writers, self.connect() as connection:
             connection.exec_driver_sql(self.BEGIN_WRITE)
             yield connection
             connection.commit()

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from trishield.model.errors import Misconfigured
 from trishield.store.backend import Backend, embedder_label
 from trishield.store.database import Database
+from trishield.store.embedded import LEDGER_FILE, Embedded
 from trishield.store.ledger import Ledger
 from trishield.store.migrations import migrate
 from trishield.store.schema import settings
@@ -37,14 +38,18 @@ def open_backend(url: str | None, data: Path) -> Iterator[Backend]:
         yield backend
 
 
+def require_store(url: str | None, data: Path) -> None:
+    """So that a mistyped folder is an error, not a new and empty store."""
+    if url is None and not (data / LEDGER_FILE).is_file():
+        raise Misconfigured(f"{data} holds no store; name the folder that holds {LEDGER_FILE}")
+
+
 def stored_embedder(database: Database) -> str | None:
     return next((value for (value,) in database.rows(_EMBEDDER)), None)
 
 
 def _connect(url: str | None, data: Path) -> Backend:
     if url is None:
-        from trishield.store.embedded import Embedded
-
         return Embedded(data)
     try:
         from trishield.store.postgres import Postgres

@@ -12,7 +12,7 @@ from trishield.model.search import Search
 from trishield.store.codec import decode_head
 from trishield.store.columns import Among
 from trishield.store.database import Database
-from trishield.store.schema import documents, passages
+from trishield.store.schema import KEY_BITS, documents, passages
 from trishield.store.tenants import Revoked, TenantRow, Tenants
 from trishield.store.terms import served_states
 
@@ -37,7 +37,8 @@ class VectorIndex(Protocol):
     def erase_remains(self, tenant: Tenant) -> None:
         """Removes what deleted passages left in the index's files."""
 
-    def rebuild(self) -> None: ...
+    def build(self) -> None:
+        """Builds and stores whatever is missing, for every tenant."""
 
     def close(self) -> None: ...
 
@@ -93,7 +94,7 @@ class Searcher:
                 break
             revoked = self._tenants.revoked(tenant)
             hits = self._index.search(tenant, revoked, search)
-            checked = self._check(search, hits, Standing({}, revoked.subjects)) if hits else []
+            checked = self._check(tenant, search, hits, Standing({}, revoked.subjects)) if hits else []
             if len(checked) == len(hits):
                 break
             # A write landed in between. Asking again fills the gap, with the new edition if there is one.
@@ -101,11 +102,11 @@ class Searcher:
             tenant = self._tenants.find(search.tenant)
         return checked
 
-    def _check(self, search: Search, hits: Hits, standing: Standing) -> list[Passage]:
+    def _check(self, tenant: TenantRow, search: Search, hits: Hits, standing: Standing) -> list[Passage]:
         found = {key: rest for key, *rest in self._database.rows(_FOUND, keys=[key for key, _ in hits])}
         checked = []
         for key, score in hits:
-            if key in found:
+            if key in found and key >> KEY_BITS == tenant.key:
                 passage_id, text, encoded = found[key]
                 if _admits(search, head := decode_head(encoded), standing):
                     checked.append(to_passage(passage_id, text, head, max(-1.0, min(1.0, score))))

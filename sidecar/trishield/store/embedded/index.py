@@ -140,10 +140,10 @@ class EmbeddedIndex:
         follower.discard_file()
         follower.save_if_behind(0)
 
-    def rebuild(self) -> None:
+    def build(self) -> None:
         for (tenant,) in self._database.rows(_TENANTS):
             follower = self._follower(tenant)
-            follower.rebuild()
+            follower.catch_up()
             follower.save_if_behind(0)
 
     def close(self) -> None:

@@ -156,7 +156,7 @@ class VectorSet:
                     blocks = faiss.rev_swig_ptr(codes.get(), codes.size()).reshape(-1, packer.block_size)
                     blank = np.zeros(packer.code_size, np.uint8)
                     for slot in some.tolist():
-                        packer.pack_1(blank, slot % packer.nvec, blocks[slot // packer.nvec])
+                        packer.pack_1(blank, slot, blocks)
 
     def saved(self) -> dict[str, NDArray[Any]]:
         signs = np.zeros(0, np.uint8) if self._signs is None else faiss.serialize_index(self._signs)

@@ -75,7 +75,7 @@ def upgrade() -> None:
 
     op.create_index("tenants_by_name", "tenants", ["name"], unique=True)
     op.create_index("documents_by_id", "documents", ["tenant", "id"], unique=True)
-    op.create_index("documents_by_state", "documents", ["tenant", "state", "id"])
+    op.create_index("documents_by_state", "documents", ["state", "tenant", "id"])
     op.create_index("documents_by_voice", "documents", ["voice", "first_passage"])
     op.create_index("passages_by_rarity", "passages", ["tenant", "rarity", "key"])
     op.create_index("decisions_by_time", "decisions", ["time"])

@@ -1,0 +1,125 @@
+"""Connections to PostgreSQL."""
+
+from functools import cache
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from psycopg.adapt import Dumper
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import Format
+from sqlalchemy import Connection, Insert, Table, create_engine, func, select
+from sqlalchemy.dialects.postgresql import insert
+
+from trishield.model.errors import Misconfigured, StorageFull, StoreUnavailable, TriShieldError
+from trishield.store.columns import HalfVector
+from trishield.store.database import Database
+
+_CONNECTIONS = 16
+_WRITERS = 4
+_SCHEMA_LOCK = int.from_bytes(b"trishiel")
+
+_LINK_DEFAULTS = {
+    "application_name": "trishield",
+    "client_encoding": "utf8",
+    "connect_timeout": 5,
+    # A server that vanishes without closing its sockets is noticed in seconds, not in a quarter of an hour.
+    "tcp_user_timeout": 10_000,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "keepalives_count": 3,
+}
+_SESSION = {
+    # A replica that hangs cannot keep a tenant's lock for good.
+    "idle_in_transaction_session_timeout": "120s",
+    # A writer that waited for its tenant's lock must then see what the last one committed.
+    "default_transaction_isolation": "read committed",
+    # Each statement has one right plan, which stale statistics after a bulk load must not talk the planner out of.
+    "enable_seqscan": "off",
+    "plan_cache_mode": "force_generic_plan",
+    "jit": "off",
+    "max_parallel_workers_per_gather": "0",
+    "hnsw.ef_search": "100",
+    "hnsw.iterative_scan": "relaxed_order",
+    "hnsw.scan_mem_multiplier": "4",
+}
+_TRANSIENT = (
+    psycopg.OperationalError,
+    psycopg.InterfaceError,
+    errors.ReadOnlySqlTransaction,
+    errors.IdleInTransactionSessionTimeout,
+)
+
+
+class _HalfVectorDumper(Dumper):
+    """It names no type, so it works before the extension exists. The server takes the type from the statement."""
+
+    format = Format.BINARY
+
+    def dump(self, obj: HalfVector) -> bytes:
+        return bytes(obj)
+
+
+@cache
+def _upsert(table: Table) -> Insert:
+    new = insert(table)
+    values = {column.name: new.excluded[column.name] for column in table.c if not column.primary_key}
+    return new.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
+
+
+class PostgresDatabase(Database):
+    BEGIN_WRITE = "BEGIN"
+    BEGIN_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+
+    def __init__(self, url: str) -> None:
+        try:
+            if not url.startswith(("postgresql://", "postgres://")):
+                raise ValueError
+            self._link: dict[str, Any] = {**_LINK_DEFAULTS, **conninfo_to_dict(url)}
+        except (ValueError, psycopg.ProgrammingError):
+            # The driver's message would repeat the URL, password and all.
+            raise Misconfigured("store: is not a PostgreSQL URL; write it as postgresql://USER@HOST/DATABASE") from None
+        engine = create_engine(
+            "postgresql+psycopg://",
+            creator=self._open,
+            isolation_level="AUTOCOMMIT",
+            use_native_hstore=False,
+            pool_size=_CONNECTIONS,
+            max_overflow=0,
+            pool_timeout=10,
+            pool_use_lifo=True,
+            hide_parameters=True,
+        )
+        super().__init__(engine, _WRITERS)
+
+    def _open(self) -> psycopg.Connection[Any]:
+        connection = psycopg.connect(autocommit=True, prepare_threshold=1, **self._link)
+        connection.adapters.register_dumper(HalfVector, _HalfVectorDumper)
+        connection.execute("".join(f"SET {name} = '{value}';" for name, value in _SESSION.items()))
+        return connection
+
+    def explain(self, error: BaseException) -> TriShieldError | None:
+        # Only the first line: the detail that follows can quote a row.
+        cause = str(error).partition("\n")[0]
+        if isinstance(error, errors.DiskFull):
+            return StorageFull("PostgreSQL's disk is full; free some space and try again", retry_after=30)
+        if isinstance(error, errors.InsufficientPrivilege | errors.FeatureNotSupported | errors.UndefinedFile):
+            return Misconfigured(
+                f"PostgreSQL refused: {cause}; the store needs a role that owns its schema, "
+                "and `CREATE EXTENSION vector` (pgvector 0.8 or later) run by an administrator"
+            )
+        if isinstance(error, _TRANSIENT):
+            return StoreUnavailable(f"PostgreSQL is unavailable: {cause}", retry_after=1)
+        return None
+
+    def lock_schema(self, connection: Connection) -> None:
+        connection.execute(select(func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
+
+    def insert_new(self, table: Table) -> Insert:
+        return insert(table).on_conflict_do_nothing()
+
+    def upsert(self, table: Table) -> Insert:
+        return _upsert(table)
+
+    def erase_remains(self) -> None:
+        """No client can reach a server's dead rows, log or standbys. They age out by its own settings."""

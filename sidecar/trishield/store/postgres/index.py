@@ -1,0 +1,146 @@
+"""Searches with pgvector. The index is in the ledger's own transaction, so it is never behind."""
+
+import logging
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import TextClause, bindparam, select, text
+
+from trishield.model.errors import TriShieldError
+from trishield.model.ids import Tenant
+from trishield.model.ledger import Subject, SubjectKind
+from trishield.model.search import Search
+from trishield.store.codec import encode_vector
+from trishield.store.columns import Vector
+from trishield.store.database import Database, Rows
+from trishield.store.postgres.graphs import build_missing_graphs, has_graph
+from trishield.store.schema import sources
+from trishield.store.search import Hits
+from trishield.store.tenants import Revoked, TenantRow
+from trishield.store.terms import conditions, source_term
+
+EXACT_UP_TO = 10_000
+"""Allowed passages in a large source."""
+_NARROW_WALK = 16
+"""Times the limit: how far a graph is walked before asking whether little enough is allowed to search it exactly."""
+_EVERYTHING = 2**62
+
+_SOURCES = select(sources.c.name, sources.c.passages).where(sources.c.tenant == bindparam("tenant"))
+_REVOCABLE = {SubjectKind.DOCUMENT: "id", SubjectKind.AUTHOR: "author"}
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class _Filter:
+    sql: str
+    """About the document `d`. It is made of constants; all that a caller sent is in `parameters`."""
+    parameters: dict[str, Any]
+
+
+def _filter(revoked: Revoked, search: Search) -> _Filter:
+    wanted = conditions(search)
+    parameters: dict[str, Any] = {f"any_{number}": list(terms) for number, terms in enumerate(wanted.required)}
+    clauses = [f"d.terms && CAST(:{name} AS bigint[])" for name in parameters]
+    if wanted.excluded:
+        clauses.append("NOT d.terms && CAST(:excluded AS bigint[])")
+        parameters["excluded"] = list(wanted.excluded)
+    if wanted.period:
+        clauses.append("d.ingested_at >= CAST(:since AS bigint) AND d.ingested_at < CAST(:until AS bigint)")
+        parameters["since"], parameters["until"] = wanted.period
+    clauses += [
+        f"NOT EXISTS (SELECT FROM revocations r WHERE (r.tenant, r.kind, r.name) = (d.tenant, '{kind}', d.{column}))"
+        for kind, column in _REVOCABLE.items()
+        if kind in revoked.kinds
+    ]
+    return _Filter(" AND ".join(clauses), parameters | {"query": encode_vector(search.vector), "limit": search.limit})
+
+
+@lru_cache(maxsize=256)
+def _exact(condition: str) -> TextClause:
+    """Scores every allowed passage. If there are over `most`, it returns the one row (NULL, NULL) instead."""
+    return text(f"""
+        WITH allowed AS MATERIALIZED (
+            SELECT first_passage, passages FROM documents d
+            WHERE d.terms && CAST(:sources AS bigint[]) AND {condition} LIMIT CAST(:most AS bigint) + 1
+        ), size AS (SELECT coalesce(sum(passages), 0) <= CAST(:most AS bigint) AS small FROM allowed)
+        (SELECT p.key, p.distance FROM allowed a, LATERAL (
+            SELECT key, vector <#> CAST(:query AS halfvec) AS distance FROM passages
+            WHERE key >= a.first_passage AND key < a.first_passage + a.passages OFFSET 0
+        ) p WHERE (SELECT small FROM size) ORDER BY p.distance, p.key LIMIT :limit)
+        UNION ALL SELECT NULL, NULL FROM size WHERE NOT small
+    """).bindparams(bindparam("query", type_=Vector()))
+
+
+@lru_cache(maxsize=1024)
+def _walk(condition: str, source: int, dimension: int) -> TextClause:
+    """The first allowed passages among the `most` nearest. The source is a literal, to match its partial index."""
+    return text(f"""
+        SELECT near.key, near.distance FROM (
+            SELECT key, document, CAST(vector AS halfvec({dimension})) <#> CAST(:query AS halfvec) AS distance
+            FROM passages WHERE source_term = CAST('{source}' AS bigint) ORDER BY distance LIMIT :most
+        ) near WHERE (SELECT {condition} FROM documents d WHERE d.key = near.document) LIMIT :limit
+    """).bindparams(bindparam("query", type_=Vector()))
+
+
+class PgvectorIndex:
+    def __init__(self, database: Database, dimension: int) -> None:
+        self._database = database
+        self._dimension = dimension
+        self._sources = lru_cache(maxsize=256)(self._read_sources)
+
+    def search(self, tenant: TenantRow, revoked: Revoked, search: Search) -> Hits:
+        chosen = [
+            (term, large)
+            for name, term, large in self._sources(tenant)
+            if name in search.sources and Subject(SubjectKind.SOURCE, name) not in revoked.subjects
+        ]
+        if not chosen:
+            return []
+        allowed = _filter(revoked, search)
+        walked = [term for term, large in chosen if large and not search.narrowing.document_ids]
+        rows = [row for source in walked for row in self._search_graph(allowed, source, search.limit)]
+        if rest := [term for term, _ in chosen if term not in walked]:
+            rows += self._search_exactly(allowed, rest, _EVERYTHING)
+        nearest = sorted({key: distance for key, distance in rows}.items(), key=lambda hit: (hit[1], hit[0]))  # noqa: C416
+        return [(key, -distance) for key, distance in nearest[: search.limit]]
+
+    def _search_graph(self, allowed: _Filter, source: int, limit: int) -> Rows:
+        """A walk that comes up short is never the answer, so a filter cannot cost a search its full top k."""
+        walk = _walk(allowed.sql, source, self._dimension)
+        if len(rows := self._database.rows(walk, **allowed.parameters, most=_NARROW_WALK * limit)) == limit:
+            return rows
+        if (rows := self._search_exactly(allowed, [source], EXACT_UP_TO)) != [(None, None)]:
+            return rows
+        if len(rows := self._database.rows(walk, **allowed.parameters, most=_EVERYTHING)) == limit:
+            return rows
+        return self._search_exactly(allowed, [source], _EVERYTHING)
+
+    def _search_exactly(self, allowed: _Filter, terms: list[int], most: int) -> Rows:
+        return self._database.rows(_exact(allowed.sql), **allowed.parameters, sources=terms, most=most)
+
+    def _read_sources(self, tenant: TenantRow) -> list[tuple[str, int, bool]]:
+        """Cached by the tenant's row, which every write changes."""
+        return [
+            (name, source_term(tenant.name, name), has_graph(passages, self._dimension))
+            for name, passages in self._database.rows(_SOURCES, tenant=tenant.key)
+        ]
+
+    def catch_up(self, tenant: Tenant) -> None:
+        pass
+
+    def after_write(self, tenant: Tenant) -> None:
+        try:
+            build_missing_graphs(self._database, self._dimension, tenant)
+        except TriShieldError as error:
+            logger.warning("A vector index was not built, so searches are slower until the next write: %s", error)
+
+    def erase_remains(self, tenant: Tenant) -> None:
+        pass
+
+    def build(self) -> None:
+        build_missing_graphs(self._database, self._dimension)
+
+    def close(self) -> None:
+        pass

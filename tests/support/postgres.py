@@ -1,0 +1,96 @@
+"""A real PostgreSQL with pgvector, on loopback, in a temporary folder."""
+
+import itertools
+import os
+import pwd
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from support.parts import free_port, missing, require_module
+
+
+def _installation():
+    """The first on PATH that has pgvector; the system's own often does not."""
+    for folder in os.get_exec_path():
+        if (program := Path(folder, "initdb")).exists():
+            prefix = program.resolve().parents[1]
+            if any(prefix.glob("share/extension/vector.control")):
+                return prefix
+    return missing("PostgreSQL with pgvector")
+
+
+def _link_or_copy(source, target):
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
+class Postgres:
+    def __init__(self, folder, settings):
+        self._folder = folder
+        self._prefix = _installation()
+        self._names = itertools.count()
+        self._user = {}
+        self.port = free_port()
+        self.settings = {
+            "listen_addresses": "127.0.0.1",
+            "port": self.port,
+            "unix_socket_directories": "''",
+            **settings,
+        }
+        if os.geteuid() == 0:
+            # It will not run as root. The installation may lie in root's home, so `nobody` gets a copy it can reach.
+            nobody = pwd.getpwnam("nobody")
+            self._user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            os.chown(folder, nobody.pw_uid, nobody.pw_gid)
+            if not all(path.stat().st_mode & 0o001 for path in (self._prefix, *self._prefix.parents)):
+                self._prefix = shutil.copytree(self._prefix, folder / "own", symlinks=True, copy_function=_link_or_copy)
+                self._prefix.chmod(0o755)
+        self._run("initdb", "--no-sync", "--auth=trust", "--username=trishield", "--encoding=UTF8", "--no-locale")
+
+    def _run(self, program, *arguments, check=True):
+        command = [self._prefix / "bin" / program, "-D", self._folder / "data", *arguments]
+        done = subprocess.run(command, cwd=self._folder, env={}, capture_output=True, text=True, **self._user)
+        log = self._folder / "log"
+        assert not (check and done.returncode), done.stderr + (log.read_text() if log.exists() else "")
+
+    def start(self):
+        options = " ".join(f"-c {name}={value}" for name, value in self.settings.items())
+        self._run("pg_ctl", "start", "--wait", "--timeout=120", "--log", self._folder / "log", "-o", options)
+
+    def stop(self, mode="fast", check=True):
+        """The mode "immediate" is a crash: the next start replays the log."""
+        self._run("pg_ctl", "stop", "--wait", "--timeout=120", "--mode", mode, check=check)
+
+    def url(self, database="postgres", user="trishield"):
+        return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
+
+    def execute(self, statement, url=None):
+        import psycopg
+
+        with psycopg.connect(url or self.url(), autocommit=True) as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def new_database(self):
+        """Its URL. Its locale does not sort by code point, as few real ones do."""
+        name = f"store_{next(self._names)}"
+        self.execute(f"CREATE DATABASE {name} TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'")
+        return self.url(name)
+
+
+@contextmanager
+def running_postgres(**settings):
+    """Commits are not synced unless `fsync="on"`: the tests crash the server, never the machine."""
+    require_module("psycopg")
+    with tempfile.TemporaryDirectory(prefix="trishield-postgres-", dir="/tmp") as folder:
+        server = Postgres(Path(folder), {"fsync": "off", **settings})
+        try:
+            server.start()
+            yield server
+        finally:
+            server.stop("immediate", check=False)
