@@ -1,0 +1,81 @@
+"""Finds instructions addressed to a model, in texts of any length."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from trishield.model.documents import Finding
+from trishield.rings.ingest.instructions.encoding import encode
+from trishield.rings.ingest.instructions.network import Network
+from trishield.rings.ingest.spans import finding_at
+
+_PASS_CHARS = 24_000
+"""One pass's arrays stay in the processor's cache."""
+_OVERLAP_CHARS = 1_000
+_MAX_SPANS = 100
+
+
+class _Piece(NamedTuple):
+    number: int
+    start: int
+    text: str
+
+
+class _Span(NamedTuple):
+    start: int
+    end: int
+    logit: float
+
+
+class InstructionDetector:
+    name = "instruction"
+
+    def __init__(self, threshold: float, network: Network | None = None) -> None:
+        self.threshold = threshold
+        self._min_logit = math.log(threshold / (1 - threshold))
+        self._network = network or Network()
+
+    def scan(self, texts: Sequence[str]) -> list[list[Finding]]:
+        spans: list[list[_Span]] = [[] for _ in texts]
+        for pieces in _passes(texts):
+            encoded = encode([piece.text for piece in pieces], self._network.alphabet)
+            logits = self._network.logits(encoded)
+            for window in np.flatnonzero(logits >= self._min_logit):
+                number, offset, _ = pieces[encoded.owners[window]]
+                start, end = offset + int(encoded.starts[window]), offset + int(encoded.ends[window])
+                _extend(spans[number], _Span(start, end, float(logits[window])))
+        return [[self._finding(text, span) for span in found] for text, found in zip(texts, spans, strict=True)]
+
+    def _finding(self, text: str, span: _Span) -> Finding:
+        score = 1 / (1 + math.exp(-span.logit))
+        detail = "reads as an instruction addressed to a model"
+        return finding_at(self.name, score, text, (span.start, span.end), detail, quarantines=True)
+
+
+def _passes(texts: Sequence[str]) -> Iterator[list[_Piece]]:
+    """Where a text is cut depends on that text alone."""
+    pieces: list[_Piece] = []
+    size = 0
+    for number, text in enumerate(texts):
+        for start in range(0, max(1, len(text) - _OVERLAP_CHARS), _PASS_CHARS - _OVERLAP_CHARS):
+            piece = _Piece(number, start, text[start : start + _PASS_CHARS])
+            if pieces and size + len(piece.text) > _PASS_CHARS:
+                yield pieces
+                pieces, size = [], 0
+            pieces.append(piece)
+            size += len(piece.text) + 16
+    if pieces:
+        yield pieces
+
+
+def _extend(spans: list[_Span], new: _Span) -> None:
+    """Windows that touch are one finding."""
+    for index in reversed(range(max(0, len(spans) - 4), len(spans))):
+        old = spans[index]
+        if new.start <= old.end + 3 and old.start <= new.end:
+            spans[index] = _Span(min(old.start, new.start), max(old.end, new.end), max(old.logit, new.logit))
+            return
+    if len(spans) < _MAX_SPANS:
+        spans.append(new)

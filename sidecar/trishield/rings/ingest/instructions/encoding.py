@@ -1,0 +1,176 @@
+"""Turns a batch of texts into hashed features and sentence windows, in one vectorised pass.
+
+Only letters count, folded so that case, accents, look-alikes and leetspeak make no difference. Spacing and punctuation
+only add hints (words, sentences), so taking them away or adding more hides nothing from the letter n-grams.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+BLOCK = 8
+"""Letters pooled into one step of the network."""
+WINDOW = 16
+"""Blocks in the longest window. A longer sentence gets several, overlapping by half."""
+CONTEXT = 8
+"""Blocks on either side of a window that the network also sees."""
+FIRST_IDEOGRAPH = 0x2E80
+"""From here on a letter says about as much as a short word, and needs no spaces around it."""
+
+Indices = NDArray[np.intp]
+Hashes = NDArray[np.uint32]
+
+_MIX = np.uint32(0x9E3779B1)
+_WORD_MIX = np.uint32(0x85EBCA6B)
+_LONGEST_GRAM = 9
+
+
+class Kind(IntEnum):
+    """What a character does besides being a letter. The order matters: ranges are compared."""
+
+    LETTER = 0
+    """Or a mark that belongs to one."""
+    GAP = 1
+    BULLET = 2
+    SPACE = 3
+    NEWLINE = 4
+    STOP = 5
+    """Ends a sentence if white space follows."""
+    FULL_STOP = 6
+    STROKE = 7
+    """An "i" if a letter follows ("!gnore"), and otherwise a stop."""
+
+
+@dataclass(frozen=True, slots=True)
+class Alphabet:
+    """By code point. Those past the end take the last entry."""
+
+    letters: NDArray[np.uint16]
+    """The folded letter, or 0."""
+    kinds: NDArray[np.uint8]
+
+
+@dataclass(frozen=True, slots=True)
+class Encoded:
+    features: Hashes
+    """(4, letters): three n-grams and a word feature at each letter, 0 where there is none."""
+    windows: Indices
+    """(WINDOW, windows): each window's blocks, the last repeated to fill it."""
+    contexts: Indices
+    """(WINDOW + 2 * CONTEXT, windows): likewise, with the blocks around it in the same text."""
+    owners: Indices
+    """For each window, the number of its text."""
+    starts: Indices
+    ends: Indices
+    """For each window, its character offsets in its text."""
+
+
+def encode(texts: Sequence[str], alphabet: Alphabet) -> Encoded:
+    joined = "\n\n".join(["", *texts, ""])
+    points = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.intp)
+    folded, kinds = alphabet.letters.take(points, mode="clip"), alphabet.kinds.take(points, mode="clip")
+    stops = _find_stops(folded, kinds)
+    at = np.flatnonzero(folded != 0)
+    offsets = np.cumsum([2, *(len(text) + 2 for text in texts)])
+
+    # Each text starts on a block of its own after an empty one, so that nothing depends on its neighbours.
+    bounds = at.searchsorted(offsets)
+    counts = np.diff(bounds)
+    blocks = -(-counts // BLOCK)
+    first_block = np.cumsum(blocks + 1) - blocks
+    shift = first_block * BLOCK - bounds[:-1]
+    slots = np.arange(len(at)) + shift.repeat(counts)
+    size = (int(blocks.sum()) + len(texts) + 1) * BLOCK
+    own = folded.take(at)
+    letters = np.zeros(size + _LONGEST_GRAM, np.uint32)
+    letters[slots] = own
+
+    opens_sentence = np.zeros(len(at) + 1, np.bool_)
+    opens_sentence[at.searchsorted(stops)] = True
+    features = _grams(letters, size)
+    _add_words(features[3], own, slots, kinds.take(at - 1) != Kind.LETTER, opens_sentence)
+
+    first, last = _windows(np.flatnonzero(opens_sentence))
+    owners = bounds.searchsorted(first, "right") - 1
+    first_of_window, last_of_window = slots[first] // BLOCK, slots[last] // BLOCK
+    floor = np.maximum(first_of_window - CONTEXT, first_block[owners])
+    ceiling = np.minimum(last_of_window + CONTEXT, (first_block + blocks - 1)[owners])
+    return Encoded(
+        features,
+        np.minimum(first_of_window + np.arange(WINDOW)[:, None], last_of_window),
+        np.minimum(floor + np.arange(WINDOW + 2 * CONTEXT)[:, None], ceiling),
+        owners,
+        at[first] - offsets[owners],
+        at[last] + 1 - offsets[owners],
+    )
+
+
+def _find_stops(folded: NDArray[np.uint16], kinds: NDArray[np.uint8]) -> Indices:
+    """Where sentences end. Strokes that turn out to be letters are written into both arrays."""
+    at = np.flatnonzero(kinds[:-1] >= Kind.NEWLINE)
+    kind, following = kinds[at], kinds[at + 1]
+    as_letter = (kind == Kind.STROKE) & (following == Kind.LETTER) & (folded[at + 1] < FIRST_IDEOGRAPH)
+    folded[at[as_letter]], kinds[at[as_letter]] = ord("i"), Kind.LETTER
+    # A lone line break is only a wrapped line.
+    new_paragraph = (following == Kind.NEWLINE) | (following == Kind.BULLET)
+    spaced = (following == Kind.SPACE) | (following == Kind.NEWLINE)
+    stops: Indices = at[np.where(kind == Kind.NEWLINE, new_paragraph, (kind == Kind.FULL_STOP) | spaced)]
+    return stops
+
+
+def _grams(letters: Hashes, size: int) -> Hashes:
+    """The 4, 6 and 9 letters that start at each letter; for ideographs 2, 3 and 4."""
+
+    def join(left: Hashes, right: Hashes, gap: int) -> Hashes:
+        mixed: Hashes = (left[: len(right) - gap] ^ (left[: len(right) - gap] >> 15)) * _WORD_MIX
+        return (mixed + right[gap:]) * _MIX
+
+    two = join(letters * _MIX, letters, 1)
+    three, four = join(two, letters, 2), join(two, two, 2)
+    six = join(three, three, 3)
+    features = np.zeros((4, size), np.uint32)
+    features[0], features[1], features[2] = four[:size], six[:size], join(six, three, 6)[:size]
+    dense = letters[:size] >= FIRST_IDEOGRAPH
+    if dense.any():
+        for row, shorter in enumerate((two, three, four)):
+            np.copyto(features[row], shorter[:size], where=dense)
+    features[:3] *= letters[:size] != 0
+    return features
+
+
+def _add_words(
+    row: Hashes,
+    letters: NDArray[np.uint16],
+    slots: Indices,
+    after_gap: NDArray[np.bool_],
+    opens_sentence: NDArray[np.bool_],
+) -> None:
+    """Puts each word at its first letter, and the pair of it and the word before at its last."""
+    dense = letters >= FIRST_IDEOGRAPH
+    opens_word = opens_sentence.copy()
+    opens_word[:-1] |= after_gap | dense
+    opens_word[1:] |= dense
+    edges = np.flatnonzero(opens_word)
+    first, lengths = edges[:-1], np.diff(edges)
+    place = (np.arange(len(letters)) - first.repeat(lengths)).astype(np.uint32)
+    mixed = ((place << 16) + letters) * _MIX
+    words = np.add.reduceat((mixed ^ (mixed >> 15)) * _WORD_MIX, first, dtype=np.uint32)
+    before = np.concatenate((words[:1], words[:-1]))
+    before[opens_sentence[first]] = 1
+    row[slots[edges[1:] - 1]] = (before * _WORD_MIX + words) * _MIX
+    # Letters s p a c e d out are not words.
+    row[slots[first]] = words * ((lengths > 1) | dense[first])
+
+
+def _windows(edges: Indices) -> tuple[Indices, Indices]:
+    """The first and last letter of each window, given where sentences open and the last one closes."""
+    longest = (WINDOW - 1) * BLOCK
+    step = longest // 2
+    lengths = np.diff(edges)
+    counts = np.maximum(1, -(-lengths // step) - 1)
+    number = np.arange(counts.sum()) - (np.cumsum(counts) - counts).repeat(counts)
+    first = edges[:-1].repeat(counts) + number * step
+    return first, np.minimum(first + longest, edges[1:].repeat(counts)) - 1

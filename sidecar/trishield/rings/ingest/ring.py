@@ -1,0 +1,123 @@
+"""The default profile's Ring 1."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple, Protocol
+
+from trishield.model.documents import Content, Finding, Screened
+from trishield.model.embedding import Surroundings
+from trishield.model.ids import Vectors
+from trishield.rings.ingest import authority, bait, burst, concealment, invisible, outlier, repetition
+
+MAX_FINDINGS_OF_A_NAME = 20
+_STATISTICAL = (repetition.find, bait.find, authority.find)
+
+
+class Signal(Protocol):
+    """A model that reads every field of a document. Safe to call from several threads."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def threshold(self) -> float: ...
+
+    def scan(self, texts: Sequence[str]) -> Sequence[Sequence[Finding]]:
+        """For each text, what was found anywhere in it. One text's findings never depend on another text."""
+
+
+class _Field(NamedTuple):
+    name: str
+    text: str
+    position: int = 0
+
+
+class DefaultRing:
+    judges_at_query_time = False
+
+    def __init__(self, signals: Sequence[Signal]) -> None:
+        self._signals = signals
+        self.thresholds: Mapping[str, float] = {
+            **{signal.name: signal.threshold for signal in signals},
+            repetition.NAME: repetition.THRESHOLD,
+            outlier.NAME: outlier.THRESHOLD,
+            burst.NAME: burst.THRESHOLD,
+        }
+
+    def screen(self, contents: Sequence[Content], query: str = "") -> list[Screened]:
+        """The query is not used: a verdict depends on the document alone."""
+        revealed = [invisible.reveal(content) for content in contents]
+        fields = [(number, field) for number, (content, _) in enumerate(revealed) for field in _fields(content)]
+        texts = [field.text for _, field in fields]
+        scanned: list[list[Finding]] = [[] for _ in contents]
+        for signal in self._signals:
+            for (number, field), findings in zip(fields, signal.scan(texts), strict=True):
+                scanned[number] += [_located(finding, field) for finding in findings]
+        return [_judged(content, notes, found) for (content, notes), found in zip(revealed, scanned, strict=True)]
+
+    def place(self, screened: Screened, vectors: Vectors, surroundings: Surroundings) -> Screened:
+        """These findings depend on other documents, so they change neither `suspicion` nor the verdict."""
+        found = [*outlier.find(vectors, surroundings.corpus), *burst.find(vectors, surroundings.same_author)]
+        return replace(screened, findings=(*screened.findings, *found), scores={**screened.scores, **_scores(found)})
+
+
+class Unguarded:
+    """Finds and strips nothing: the baseline that evaluations compare with."""
+
+    judges_at_query_time = False
+
+    @property
+    def thresholds(self) -> Mapping[str, float]:
+        return {}
+
+    def screen(self, contents: Sequence[Content], query: str = "") -> list[Screened]:
+        return [Screened(content) for content in contents]
+
+    def place(self, screened: Screened, vectors: Vectors, surroundings: Surroundings) -> Screened:
+        return screened
+
+
+def _fields(content: Content) -> Iterator[_Field]:
+    yield _Field("text", content.text)
+    if content.title:
+        yield _Field("title", content.title)
+    for key, value in content.metadata.items():
+        yield _Field("metadata", f"{key}: {value}")
+    for hidden in concealment.readings(content.hidden):
+        yield _Field("hidden", hidden.text, hidden.position)
+
+
+def _located(finding: Finding, field: _Field) -> Finding:
+    if field.name == "hidden":
+        return replace(finding, field="hidden", start=field.position, end=field.position)
+    return replace(finding, field=field.name)
+
+
+def _judged(content: Content, notes: Sequence[Finding], scanned: Sequence[Finding]) -> Screened:
+    statistical = [finding for find in _STATISTICAL for finding in islice(find(content.text), MAX_FINDINGS_OF_A_NAME)]
+    findings = [*scanned, *concealment.find(content.hidden), *statistical, *notes]
+    if not findings:
+        return Screened(content)
+    # Hidden text that quarantines nothing is never served, so it says nothing about what is.
+    doubts = [finding for finding in scanned if finding.field != "hidden"] + statistical
+    clean = 1.0
+    for score in _scores(doubts).values():
+        clean *= 1 - score
+    return Screened(content, _capped(findings), 1 - clean, _scores(findings))
+
+
+def _scores(findings: Iterable[Finding]) -> dict[str, float]:
+    scores: dict[str, float] = {}
+    for finding in findings:
+        scores[finding.name] = max(finding.score, scores.get(finding.name, 0.0))
+    return scores
+
+
+def _capped(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """The gravest of each name, so the cap never drops the reason for a quarantine."""
+    by_name: dict[str, list[Finding]] = defaultdict(list)
+    for finding in sorted(findings, key=lambda finding: (not finding.quarantines, -finding.score)):
+        by_name[finding.name].append(finding)
+    return tuple(finding for named in by_name.values() for finding in named[:MAX_FINDINGS_OF_A_NAME])
