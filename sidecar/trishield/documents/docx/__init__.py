@@ -1,0 +1,1 @@
+"""Word files, read as Word would show them with every change accepted."""

@@ -1,0 +1,114 @@
+"""The parts of a Word file, unpacked and parsed within bounds. Nothing outside the file is ever opened."""
+
+import io
+import posixpath
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+from urllib.parse import unquote
+
+from lxml import etree
+
+from trishield.documents.bounds import Bounds, too_deep
+from trishield.documents.media import OLE_SIGNATURE, SUPPORTED
+from trishield.model.errors import UnreadableDocument
+
+Element = Any
+
+_MOST_PARTS = 50_000
+_SAFELY: dict[str, Any] = {"resolve_entities": False, "no_network": True, "remove_comments": True, "remove_pis": True}
+_NOT_WORD = f"the file is an archive or an office file, but not a Word document; send {SUPPORTED}"
+
+
+def local_name(element: Element) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+class Package:
+    def __init__(self, body: bytes, bounds: Bounds) -> None:
+        if body.startswith(OLE_SIGNATURE):
+            if "EncryptedPackage".encode("utf-16-le") in body:
+                raise UnreadableDocument("the Word file is encrypted; remove its password and send it again")
+            raise UnreadableDocument("the file is in an old binary Office format, such as .doc; save it as .docx")
+        try:
+            self._archive = zipfile.ZipFile(io.BytesIO(body))
+        except zipfile.BadZipFile:
+            raise UnreadableDocument("the Word file is corrupt, cut short or not a DOCX; save it again") from None
+        entries = self._archive.infolist()
+        if len(entries) > _MOST_PARTS:
+            raise UnreadableDocument(f"the Word file has over {_MOST_PARTS:,} parts; split it")
+        self._entries = {entry.filename.replace("\\", "/").lower(): entry for entry in entries}
+        if len(self._entries) < len(entries):  # Programs differ in which of the two they show.
+            raise UnreadableDocument("the Word file is corrupt: two of its parts have one name; save it again")
+        self._most_mib, self._unpacked = bounds.expanded_mib, 0
+        self.main = next(iter(self.related("", "officeDocument").values()), "")
+        if self.main not in self._entries:
+            raise UnreadableDocument(_NOT_WORD)
+
+    def related(self, part: str, kind: str) -> dict[str, str]:
+        """The parts of one kind that `part` refers to, by the id of the reference."""
+        folder, name = posixpath.split(part)
+        links = self.parse(posixpath.join(folder, "_rels", f"{name}.rels"))
+        return {
+            link.get("Id"): posixpath.normpath(posixpath.join("/", folder, unquote(link.get("Target", ""))))[1:].lower()
+            for link in (() if links is None else links)
+            if link.get("Type", "").endswith(f"/{kind}") and link.get("TargetMode") != "External"
+        }
+
+    def only(self, kind: str, part: str | None = None) -> Element | None:
+        return self.parse(next(iter(self.related(self.main if part is None else part, kind).values()), ""))
+
+    def parse(self, part: str) -> Element | None:
+        if part not in self._entries:
+            return None
+        with self._open(part) as stream:
+            return _without_dtd(etree.fromstring(stream.read(), etree.XMLParser(**_SAFELY)))
+
+    def blocks(self) -> Iterator[Element]:
+        """The root, and then each child of the body, which is dropped once the next is asked for."""
+        with self._open(self.main) as stream:
+            parser, body = etree.XMLPullParser(("start",), tag="{*}body", **_SAFELY), None
+            while True:
+                data = stream.read(2**20)
+                parser.feed(data) if data else parser.close()
+                for _, element in parser.read_events():
+                    if body is None:
+                        body = element
+                        yield _without_dtd(body.getroottree().getroot())
+                if body is not None:
+                    finished = len(body) - bool(data)
+                    yield from body[:finished]
+                    del body[:finished]
+                if not data:
+                    break
+        if body is None:
+            raise UnreadableDocument(_NOT_WORD)
+
+    @contextmanager
+    def _open(self, part: str) -> Iterator[IO[bytes]]:
+        entry = self._entries[part]
+        self._unpacked += entry.file_size  # zipfile reads no further than the size that is declared.
+        if self._unpacked > self._most_mib * 2**20:
+            problem = f"the Word file unpacks to over {self._most_mib:,} MiB"
+            raise UnreadableDocument(f"{problem}; split it, or raise the readers' max_expanded_mib")
+        if entry.flag_bits & 1:
+            raise UnreadableDocument("the Word file is encrypted; remove its password and send it again")
+        try:
+            with self._archive.open(entry) as stream:
+                yield stream
+        except etree.XMLSyntaxError as error:
+            if error.code == etree.ErrorTypes.ERR_NO_MEMORY:
+                raise MemoryError from None
+            if "depth" in error.msg:
+                raise too_deep() from None
+            raise UnreadableDocument("the Word file is corrupt: its XML is malformed; save it again") from None
+        except (zipfile.BadZipFile, zlib.error, EOFError):
+            raise UnreadableDocument("the Word file is corrupt: it cannot be unpacked; save it again") from None
+
+
+def _without_dtd(root: Element) -> Element:
+    if root.getroottree().docinfo.doctype:
+        raise UnreadableDocument("the Word file declares XML entities, which Word itself refuses; save it again")
+    return root

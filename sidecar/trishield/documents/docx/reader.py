@@ -1,0 +1,107 @@
+"""Reads a Word file in order: headers, the body with each note after the block that cites it, and footers."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from trishield.documents.bounds import Bounds
+from trishield.documents.builder import TextBuilder, require_text
+from trishield.documents.docx.numbering import Numbering
+from trishield.documents.docx.package import Element, Package
+from trishield.documents.docx.story import Setting, Story
+from trishield.documents.docx.styles import OFF, Styles
+from trishield.documents.legibility import WHITE
+from trishield.model.documents import Content
+
+_PROPERTIES = ("{*}title", "{*}subject", "{*}description", "{*}keywords", "{*}category")
+_NOTES = ("footnote", "endnote", "comment")
+
+
+def read(body: bytes, charset: str, bounds: Bounds) -> Content:
+    package = Package(body, bounds)
+    blocks = package.blocks()
+    document = _Document(package, next(blocks))
+    content = document.read(blocks)
+    if document.has_pictures:
+        return require_text(content, "the Word file holds only images and no text; run OCR on it first")
+    return require_text(content, "the Word file has no text")
+
+
+class _Document:
+    def __init__(self, package: Package, root: Element) -> None:
+        self._package = package
+        # Transitional and Strict files name the same elements in different namespaces.
+        self._w = w = root.tag[: root.tag.find("}") + 1]
+        self._styles = Styles(package, w)
+        self._numbering = Numbering(package.only("numbering"), w)
+        settings = package.only("settings")
+        self._options = {each.tag for each in (() if settings is None else settings) if self._is_on(each)}
+        background, paper = root.find(f"{w}background"), None
+        if background is not None and f"{w}displayBackgroundShape" in self._options:
+            paper = self._styles.colour(background, "color", "themeColor", "theme")
+        self._page = Setting(paper or WHITE, self._styles.base)
+        self._shown_margins: set[str] = set()
+        self.has_pictures = False
+
+    def read(self, blocks: Iterable[Element]) -> Content:
+        body = self._body(blocks)
+        # Which headers are shown is known only at the end, where the last section is described.
+        return _joined(self._margins("header"), body, self._margins("footer"))
+
+    def _body(self, blocks: Iterable[Element]) -> Content:
+        w, out = self._w, TextBuilder()
+        story = Story(out, self._styles, self._numbering)
+        notes = {
+            (kind, note.get(f"{w}id")): note
+            for kind in _NOTES
+            if (part := self._package.only(f"{kind}s")) is not None
+            for note in part
+        }
+        for block in blocks:
+            story.blocks((block,), self._page)
+            for section in block.iter(f"{w}sectPr"):
+                self._add_section(section)
+            while story.references:
+                references, story.references = story.references, []
+                for kind, note_id, hidden in references:
+                    if (note := notes.pop((kind, note_id), None)) is not None:
+                        out.mark("" if hidden else f"[{story.note_number(kind, note_id)}] ")
+                        story.blocks(note, self._page._replace(hidden=hidden))
+                        out.mark("")
+        for (kind, _), note in notes.items():
+            story.blocks(note, self._page._replace(hidden="docx_comment" if kind == "comment" else "docx_unused_part"))
+        if (properties := self._package.only("core-properties", "")) is not None:
+            for entry in properties.iterchildren(*_PROPERTIES):
+                out.note(entry.text or "", "docx_property")
+        self.has_pictures = story.has_pictures
+        return out.build()
+
+    def _is_on(self, setting: Element | None) -> bool:
+        return setting is not None and setting.get(f"{self._w}val", "1") not in OFF
+
+    def _add_section(self, section: Element) -> None:
+        w = self._w
+        shown = {"first": self._is_on(section.find(f"{w}titlePg")), "even": f"{w}evenAndOddHeaders" in self._options}
+        for reference in section.iterchildren(f"{w}headerReference", f"{w}footerReference"):
+            if shown.get(reference.get(f"{w}type"), True):
+                self._shown_margins.update(value for name, value in reference.items() if name.endswith("}id"))
+
+    def _margins(self, kind: str) -> Content:
+        """Sections often repeat one header, which is read once."""
+        found = []
+        for reference, part in self._package.related(self._package.main, kind).items():
+            if (root := self._package.parse(part)) is not None:
+                out = TextBuilder()
+                hidden = "" if reference in self._shown_margins else "docx_unused_part"
+                Story(out, self._styles, self._numbering).blocks(root, self._page._replace(hidden=hidden))
+                if (content := out.build()) not in found:
+                    found.append(content)
+        return _joined(*found)
+
+
+def _joined(*contents: Content) -> Content:
+    text, hidden = "", []
+    for content in contents:
+        text += "\n\n" if text and content.text.strip() else ""
+        hidden += [replace(entry, position=len(text) + entry.position) for entry in content.hidden]
+        text += content.text if content.text.strip() else ""
+    return Content(text, hidden=tuple(replace(entry, position=min(entry.position, len(text))) for entry in hidden))

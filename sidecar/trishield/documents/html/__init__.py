@@ -1,0 +1,1 @@
+"""HTML, read as a desktop browser would show it."""

@@ -1,0 +1,1 @@
+"""Markdown, read as its rendered page."""

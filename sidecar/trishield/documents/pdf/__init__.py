@@ -1,0 +1,1 @@
+"""PDF, read as a viewer would draw it."""
