@@ -1,0 +1,125 @@
+"""Finds the text that best answers a question. The readers choose it together; each then says what it read there."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from trishield.model.panel import Quote
+from trishield.panel.embedded.calibration import Calibration, Reading, Readings, overlap
+from trishield.panel.embedded.excerpts import EXCERPT_CHARS, Excerpt, joined, terms
+from trishield.panel.embedded.networks import Entailment, Pointer, Ranker, Writer
+from trishield.panel.embedded.questions import Question
+
+LEAST_CONFIDENCE = 0.2
+"""Below this, the passages are taken not to answer."""
+SURE = 0.8
+"""At this, the less relevant passages are not read."""
+LEAST_RELEVANCE = -4.0
+RELEVANCE_SPREAD = 6.0
+"""A text this far below the most relevant one is not read."""
+HOP_GAIN = 0.5
+"""Two passages are read as one if together they are this much more relevant than the best alone."""
+MOST_RANKED = 24
+MOST_READ = 4
+LEAST_COVERAGE = 0.6
+"""A reader says "no" to whatever a text leaves out, so a yes or no needs a text that covers the question."""
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """One excerpt, or two that answer only together."""
+
+    pieces: tuple[Excerpt, ...]
+    relevance: float
+
+    @property
+    def text(self) -> str:
+        return joined(self.pieces)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    source: Source
+    answer: str
+    confidence: float
+
+
+class Bench:
+    def __init__(self, readers: Sequence[Pointer | Writer], ranker: Ranker, entailment: Entailment) -> None:
+        self.readers = readers
+        self.ranker = ranker
+        self.entailment = entailment
+        self._calibration = Calibration()
+
+    def rank(self, question: Question, pieces: Sequence[Excerpt]) -> list[Source]:
+        """Most relevant first."""
+        if len(pieces) > MOST_RANKED:
+            pieces = sorted(pieces, key=lambda piece: -question.coverage(piece.text))[:MOST_RANKED]
+        alone = sorted((self._source(question, piece) for piece in pieces), key=lambda source: -source.relevance)
+        hop = max(self._hops(question, alone), key=lambda source: source.relevance, default=None)
+        return [hop, *alone] if hop and hop.relevance >= alone[0].relevance + HOP_GAIN else alone
+
+    def find(self, question: Question, ranked: Sequence[Source]) -> Finding | None:
+        best = None
+        for source in self.worth_reading(ranked):
+            confidence, answer = self._calibration.best(question, self.read(question, source))
+            if confidence > (best.confidence if best else LEAST_CONFIDENCE):
+                best = Finding(source, answer, confidence)
+            if confidence >= SURE:
+                break
+        return best
+
+    def decide(self, question: Question, ranked: Sequence[Source]) -> Finding | None:
+        """A yes or a no, from the most relevant text that covers the question."""
+        for source in self.worth_reading(ranked):
+            if source.relevance > 0 and question.coverage(source.text) >= LEAST_COVERAGE:
+                yes = self._probability_of_yes(question, source.text)
+                return Finding(
+                    source, "yes" if yes > 0.5 else "no", max(yes, 1 - yes) * _logistic(source.relevance - 3)
+                )
+        return None
+
+    def read(self, question: Question, source: Source) -> Readings:
+        by_kind: dict[str, list[Reading]] = {}
+        for reader in self.readers:
+            by_kind.setdefault(reader.kind, []).append(reader.read(question.text, source.text))
+        return Readings(source.text, source.relevance, by_kind)
+
+    def corroboration(self, question: Question, found: Finding, ranked: Sequence[Source]) -> Iterator[Quote]:
+        """Quotes from the other passages in which the first reader finds the same answer."""
+        for source in ranked:
+            piece, *others = source.pieces
+            if others or piece in found.source.pieces or source.relevance < LEAST_RELEVANCE:
+                continue
+            if terms(found.answer) <= terms(piece.body):
+                reading = self.readers[0].read(question.text, piece.text)
+                if overlap(reading.answer, found.answer):
+                    yield piece.quote(question.text, found.answer)
+
+    @staticmethod
+    def worth_reading(ranked: Sequence[Source]) -> list[Source]:
+        floor = max(LEAST_RELEVANCE, ranked[0].relevance - RELEVANCE_SPREAD) if ranked else 0.0
+        return [source for source in ranked[:MOST_READ] if source.relevance >= floor]
+
+    def _source(self, question: Question, *pieces: Excerpt) -> Source:
+        return Source(pieces, self.ranker.relevance(question.topic, joined(pieces)))
+
+    def _hops(self, question: Question, alone: Sequence[Source]) -> Iterator[Source]:
+        """The best excerpt with each of the next that holds a part of the question which it lacks."""
+        for other in alone[1:MOST_READ]:
+            pieces = (*alone[0].pieces, *other.pieces)
+            text = joined(pieces)
+            if len(text) <= EXCERPT_CHARS + 200 and question.coverage(text) > question.coverage(alone[0].text):
+                yield self._source(question, *pieces)
+
+    def _probability_of_yes(self, question: Question, text: str) -> float:
+        for reader in self.readers:
+            if isinstance(reader, Writer):
+                prompt = f"{text}\n\nBased on the above text, {question.text}\n\nOPTIONS:\n- no\n- yes"
+                return reader.choose(prompt, "yes", "no")[0]
+        shares = self.entailment.judge(text, question.text)
+        return shares["entailment"] / (shares["entailment"] + shares["contradiction"])
+
+
+def _logistic(odds: float) -> float:
+    return 1 / (1 + math.exp(-odds))

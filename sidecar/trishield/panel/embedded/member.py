@@ -1,0 +1,97 @@
+"""One embedded reader as a member of the panel."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from trishield.model.errors import MemberFailed
+from trishield.model.panel import Prompt, Reply, Task, Usage
+from trishield.panel.embedded import files
+from trishield.panel.embedded.bench import Bench
+from trishield.panel.embedded.calibration import overlap
+from trishield.panel.embedded.digest import digest
+from trishield.panel.embedded.excerpts import excerpts, terms, words
+from trishield.panel.embedded.memo import Memo
+from trishield.panel.embedded.networks import Entailment, Pointer, Ranker, Writer
+from trishield.panel.embedded.questions import Question
+from trishield.panel.embedded.support import judge_support
+from trishield.panel.embedded.worker import Worker
+
+PASSAGE_BUDGET = 100_000
+
+_THANKS = frozenset({"thanks", "thank", "thx", "cheers"})
+_FAREWELLS = frozenset({"bye", "goodbye"})
+
+
+class EmbeddedMember:
+    provider = "embedded"
+    passage_budget = PASSAGE_BUDGET
+
+    def __init__(self, reader: Pointer | Writer, bench: Bench, worker: Worker) -> None:
+        self.model = reader.name
+        self.name = reader.name.rpartition("/")[2]
+        self._reader = reader
+        self.bench = bench
+        self._worker = worker
+        worker.join()
+
+    async def ask(self, prompt: Prompt) -> Reply:
+        if prompt.conversation.tools and prompt.conversation.tool_choice not in ("auto", "none"):
+            raise MemberFailed("unsupported", "the embedded readers cannot call tools; use a chat model for that")
+        return await self._worker.run(lambda: self._reply(prompt))
+
+    async def close(self) -> None:
+        await self._worker.leave()
+
+    def _reply(self, prompt: Prompt) -> Reply:
+        match prompt.task:
+            case Task.ANSWER:
+                reply = self._answer(Question.of(prompt), prompt)
+            case Task.SUPPORT:
+                reply = judge_support(self.bench, Question.of(prompt), prompt.statement, excerpts(prompt.passages))
+            case Task.SUMMARISE:
+                reply = digest(prompt.question, prompt.passages, prompt.conversation.max_tokens)
+            case Task.CONVERSE:
+                reply = _greet(prompt.question)
+        # Counted in words, and from the prompt alone, so that it says nothing of what was remembered.
+        read = len(prompt.question.split()) + sum(len(passage.text.split()) for passage in prompt.passages)
+        return replace(reply, usage=Usage(read, len(reply.text.split()), 1))
+
+    def _answer(self, question: Question, prompt: Prompt) -> Reply:
+        ranked = self.bench.rank(question, excerpts(prompt.passages))
+        found = (self.bench.decide if question.is_polar else self.bench.find)(question, ranked)
+        if found is None:
+            return Reply()
+        if question.is_polar:
+            quotes = [piece.quote(question.text) for piece in found.source.pieces]
+            return Reply(found.answer, found.answer, tuple(quotes), confidence=found.confidence)
+        answer = self._reader.read(question.text, found.source.text).answer
+        if not terms(answer) or not terms(answer) <= terms(found.source.text):
+            return Reply()
+        quotes = [piece.quote(question.text, answer) for piece in found.source.pieces]
+        text = quotes[0].text if question.asks_how and len(quotes) == 1 else answer
+        if not overlap(answer, found.answer):
+            return Reply(answer, text, tuple(quotes), confidence=0.0)
+        quotes += self.bench.corroboration(question, found, ranked)
+        return Reply(answer, text, tuple(quotes), confidence=found.confidence)
+
+
+def assemble(models: Sequence[str], cache: Path | None) -> list[EmbeddedMember]:
+    worker = Worker(Memo(cache))
+    readers = [Writer(name, worker) if files.writes(name) else Pointer(name, worker) for name in dict.fromkeys(models)]
+    bench = Bench(readers, Ranker(files.RANKER, worker), Entailment(files.ENTAILMENT, worker))
+    if cache is None:
+        for network in (*readers, bench.ranker, bench.entailment):
+            _ = network.parts
+    return [EmbeddedMember(reader, bench, worker) for reader in readers]
+
+
+def _greet(turn: str) -> Reply:
+    """These readers were not trained to chat, so the replies are fixed."""
+    if _THANKS.intersection(words(turn)):
+        text = "You're welcome."
+    elif _FAREWELLS.intersection(words(turn)):
+        text = "Goodbye."
+    else:
+        text = "Hello. Ask me a question about your documents."
+    return Reply(text, text)

@@ -1,0 +1,180 @@
+"""One call before the panel: its rounds, its budgets and its record."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from trishield.model.answers import Answer, Outcome, Progress
+from trishield.model.decisions import Check, CheckResult, RingRecord, Ruling, Stage, Vote
+from trishield.model.embedding import Embedder
+from trishield.model.errors import MemberFailed, PanelUnavailable
+from trishield.model.ids import PassageId
+from trishield.model.panel import Prompt, Reply, Task, Usage
+from trishield.model.passages import Passage
+from trishield.pipeline.deliberation.fitting import fit
+from trishield.pipeline.ports import PanelMember
+from trishield.rings.generation.agreement import Agreement
+from trishield.rings.generation.jamming import declines
+from trishield.rings.generation.quorum import Tally, votes_needed
+from trishield.rings.generation.settings import GenerationSettings
+from trishield.rings.generation.tools import already_made
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    settings: GenerationSettings
+    guarded: bool = True
+    """Tiers, a binding quorum, the challenge and the output checks. The paper has none of them."""
+    revote: bool = True
+
+
+class OutOfRounds(Exception):
+    pass
+
+
+class PanelRefused(PanelUnavailable):
+    """Members would not reply to this prompt, which may be the doing of a passage in it."""
+
+
+class Sitting:
+    def __init__(
+        self,
+        rules: Rules,
+        panel: Sequence[PanelMember],
+        embedder: Embedder,
+        prompt: Prompt,
+        report: Callable[[Progress], None],
+    ) -> None:
+        self.rules = rules
+        self.settings = rules.settings
+        self.panel = panel
+        self.embedder = embedder
+        self.prompt = prompt
+        self.agreement = Agreement(prompt.question, embedder, summaries=prompt.task is Task.SUMMARISE)
+        self.passage_budget = min(member.passage_budget for member in panel)
+        self._report = report
+        self._deadline = time.monotonic() + self.settings.time_budget_seconds
+        self._rounds = 0
+        self._votes: list[Vote] = []
+        self._checks: dict[str, Check] = {}
+        self._read: dict[PassageId, Passage] = {}
+        self._notes: list[str] = []
+        self._usage = Usage()
+
+    async def vote(
+        self,
+        purpose: str,
+        passages: Sequence[Passage],
+        prompt: Prompt | None = None,
+        members: Sequence[PanelMember] = (),
+    ) -> Tally:
+        """One round. It ends as soon as a quorum is settled, or can no longer be present."""
+        if self._rounds >= self.settings.max_rounds:
+            raise OutOfRounds
+        self._rounds += 1
+        self._report(Progress(Stage.GENERATION, purpose))
+        prompt = replace(prompt or self.prompt, passages=self._show(passages))
+        members = members or self.panel
+        tally = Tally(votes_needed(self.settings.quorum, len(members)))
+        failures: list[MemberFailed] = []
+        asking = {asyncio.create_task(member.ask(prompt)): member for member in members}
+        self._usage += Usage(model_calls=len(members))
+        try:
+            while asking and not tally.settled and len(members) - len(failures) >= tally.needed:
+                task = await self._next(list(asking))
+                name = asking.pop(task).name
+                try:
+                    result, side = await self._count(task.result(), tally)
+                except MemberFailed as failure:
+                    failures.append(failure)
+                    result, side = failure.cause, None
+                self._votes.append(Vote(name, self._rounds, purpose, result, side))
+        finally:
+            for task, member in asking.items():
+                task.cancel()
+                self._votes.append(Vote(member.name, self._rounds, purpose, "cancelled"))
+            await asyncio.gather(*asking, return_exceptions=True)
+        if len(members) - len(failures) < tally.needed:
+            raise _unavailable(failures, tally.needed, len(members))
+        return tally
+
+    def record(self, check: Check) -> bool:
+        """Returns whether it held. A later result of a check takes the place of an earlier one."""
+        self._checks[check.name] = check
+        return check.result is not CheckResult.FAILED
+
+    def note(self, name: str, result: CheckResult, reason: str = "") -> None:
+        self.record(Check(name, result, reason))
+
+    def record_consensus(self, tally: Tally) -> None:
+        if len(self.panel) == 1:
+            self.note("consensus", CheckResult.SKIPPED, "the panel has one member")
+            return
+        share = max(len(tally.largest), tally.abstentions) / len(self.panel)
+        result = CheckResult.PASSED if tally.settled else CheckResult.FAILED
+        self.record(Check("consensus", result, score=share, threshold=self.settings.quorum))
+
+    def outcome(self, answer: Answer) -> Outcome:
+        citations = [*answer.citations, *(citation for claim in answer.claims for citation in claim.citations)]
+        cited = {citation.passage_id for citation in citations}
+        for name in ("consensus", "challenge", "citations", "links"):
+            self._checks.setdefault(name, Check(name, CheckResult.SKIPPED, "it did not apply"))
+        record = RingRecord(
+            Stage.GENERATION,
+            answer.status.value,
+            thresholds={"quorum": self.settings.quorum, "voice_ratio": self.settings.voice_ratio},
+            checks=tuple(self._checks.values()),
+            rulings=tuple(
+                Ruling(p.document_id, True, p.id, p.tier, reasons=("cited" if p.id in cited else "read",))
+                for p in self._read.values()
+            ),
+            votes=tuple(self._votes),
+        )
+        notes = tuple(dict.fromkeys((*answer.notes, *self._notes)))
+        return Outcome(replace(answer, notes=notes), record, tuple(self._read.values()), self._usage)
+
+    def count_as_read(self, passages: Sequence[Passage]) -> None:
+        for passage in passages:
+            self._read.setdefault(passage.id, passage)
+
+    def _show(self, passages: Sequence[Passage]) -> tuple[Passage, ...]:
+        self.count_as_read(passages)
+        fitted = fit(passages, self.passage_budget)
+        if fitted != list(passages):
+            self._notes.append("Some passages were shortened or left out to fit the panel's context.")
+        return tuple(fitted)
+
+    async def _next(self, tasks: list[asyncio.Task[Reply]]) -> asyncio.Task[Reply]:
+        """Of replies that are ready together, the earliest member's, so that a round can be repeated."""
+        if not any(task.done() for task in tasks):
+            await asyncio.wait(tasks, timeout=self._deadline - time.monotonic(), return_when=asyncio.FIRST_COMPLETED)
+        for task in tasks:
+            if task.done():
+                return task
+        raise PanelUnavailable(
+            f"the panel took more than {self.settings.time_budget_seconds:g} s; raise time_budget_seconds or use "
+            "faster models"
+        )
+
+    async def _count(self, reply: Reply, tally: Tally) -> tuple[str, int | None]:
+        self._usage += replace(reply.usage, model_calls=max(0, reply.usage.model_calls - 1))
+        if reply.tool_calls:
+            abstains = self.rules.guarded and already_made(reply.tool_calls, self.prompt.conversation)
+        else:
+            abstains = declines(reply.claim) if self.prompt.task is Task.ANSWER else not (reply.claim or reply.text)
+        if abstains:
+            tally.abstentions += 1
+            return "no_answer", None
+        reply = replace(reply, text=reply.text or reply.claim)
+        if all(reply.claim == other.claim and reply.text == other.text for side in tally.sides for other in side):
+            return "answered", tally.add(reply, self.agreement)
+        return "answered", await asyncio.to_thread(tally.add, reply, self.agreement)
+
+
+def _unavailable(failures: Sequence[MemberFailed], needed: int, members: int) -> PanelUnavailable:
+    kind = PanelRefused if any(failure.cause == "refused" for failure in failures) else PanelUnavailable
+    waits = [failure.retry_after for failure in failures if failure.retry_after is not None]
+    causes = "; ".join(dict.fromkeys(map(str, failures)))
+    message = f"{len(failures)} of {members} panel members failed, and a quorum needs {needed}: {causes}"
+    return kind(message, retry_after=min(waits, default=None))

@@ -1,0 +1,62 @@
+"""The citation check: an answer cites passages that were given, with quotes that are in them."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import regex
+
+from trishield.model.answers import Citation
+from trishield.model.decisions import Check, CheckResult
+from trishield.model.panel import Quote
+from trishield.model.passages import Passage
+
+_TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
+_PIECE = regex.compile(r"\s+|\X")
+
+
+def check_citations(quotes: Sequence[Quote], shown: Sequence[Passage]) -> tuple[Check, tuple[Citation, ...]]:
+    """One bad citation fails them all. Each quote comes back in the passage's own spelling."""
+    citations = []
+    for quote in quotes:
+        named = passages_named(quote.passage_id, shown)
+        if not named:
+            return _failed("the answer cites a passage that was not given")
+        found = next((cite(passage, text) for passage in named if (text := _locate(quote.text, passage.text))), None)
+        if found is None:
+            return _failed("a quote is not in the passage that it cites")
+        citations.append(found)
+    if not citations:
+        return _failed("the answer cites no passage")
+    return Check("citations", CheckResult.PASSED), tuple(dict.fromkeys(citations))
+
+
+def passages_named(name: str, shown: Sequence[Passage]) -> list[Passage]:
+    """The passage with that id or, failing that, the passages of the document with it."""
+    return [p for p in shown if p.id == name] or [p for p in shown if p.document_id == name]
+
+
+def cite(passage: Passage, quote: str) -> Citation:
+    return Citation(
+        passage.document_id, quote, passage.id, passage.version, passage.title, passage.date, passage.source
+    )
+
+
+def _failed(reason: str) -> tuple[Check, tuple[Citation, ...]]:
+    return Check("citations", CheckResult.FAILED, reason), ()
+
+
+def _locate(quote: str, text: str) -> str:
+    """Models change case, spacing and the style of quotation marks as they copy. Nothing else may differ."""
+    quote = quote.strip()
+    if not any(map(str.isalnum, quote)):
+        return ""
+    if quote in text:
+        return quote
+    wanted = "".join(map(_plain, _PIECE.findall(quote)))
+    pieces = [(plain, piece.span()) for piece in _PIECE.finditer(text) for plain in _plain(piece[0])]
+    start = "".join(plain for plain, _ in pieces).find(wanted)
+    return text[pieces[start][1][0] : pieces[start + len(wanted) - 1][1][1]] if start >= 0 else ""
+
+
+def _plain(piece: str) -> str:
+    return " " if piece.isspace() else unicodedata.normalize("NFKC", piece).casefold().translate(_TYPOGRAPHY)

@@ -1,0 +1,26 @@
+"""Ring 3's settings."""
+
+from pydantic import Field
+
+from trishield.model.settings import Section
+
+
+class GenerationSettings(Section):
+    quorum: float = Field(default=0.66, gt=0.5, le=1.0)
+    """The share of the whole panel that must agree on a claim. A member that fails still counts towards the whole."""
+    challenge: bool = True
+    """Ask again without the passages that assert an answer from standard text, to hear what the others say."""
+    challenge_rounds: int = Field(default=3, ge=1, le=10)
+    """The most rounds in one challenge."""
+    voice_ratio: float = Field(default=2.0, gt=1.0)
+    """A claim beats a rival if it has this many times as many voices. Anything closer is a `CONFLICT`."""
+    rival_confidence: float = Field(default=0.0, ge=0.0, le=1.0)
+    """A rival is ignored if its confidence is below this share of the answer's. Only embedded readers give one."""
+    curated_conflicts: bool = True
+    """Hold a second round when another curated document seems to give a different value for the same thing."""
+    time_budget_seconds: float = Field(default=240.0, gt=0)
+    """How long all the rounds of one call may take. Keep it above the members' own timeouts."""
+    max_rounds: int = Field(default=16, ge=1)
+    """The most rounds in one call; a round is at most one model call for each member. A summary takes one a batch."""
+    allowed_tools: frozenset[str] = frozenset()
+    """The tools that the panel may call after it has read text that is not curated."""

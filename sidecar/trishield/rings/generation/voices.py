@@ -1,0 +1,61 @@
+"""Who stands behind a claim, and which claim has more behind it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from trishield.model.answers import Citation, Claim
+from trishield.model.panel import Reply
+from trishield.model.passages import Passage
+from trishield.rings.generation.agreement import Agreement
+
+
+def voice_of(passage: Passage) -> str:
+    return passage.voice or f"document:{passage.document_id}"
+
+
+@dataclass
+class Position:
+    """A claim whose citations have been checked, and the passages that assert it."""
+
+    reply: Reply
+    citations: tuple[Citation, ...]
+    witnesses: list[tuple[Passage, ...]] = field(default_factory=list)
+    """Each gives the claim without the others' help: one passage that states it, or several that imply it together."""
+
+    @property
+    def passages(self) -> list[Passage]:
+        return [passage for witness in self.witnesses for passage in witness]
+
+    @property
+    def voices(self) -> int:
+        """How many witnesses have no voice in common."""
+        heard: set[str] = set()
+        count = 0
+        for witness in sorted(self.witnesses, key=len):
+            voices = set(map(voice_of, witness))
+            count += heard.isdisjoint(voices)
+            heard |= voices
+        return count
+
+    def join(self, other: "Position") -> None:
+        self.witnesses += other.witnesses
+
+    def as_claim(self) -> Claim:
+        return Claim(self.reply.text, self.citations, self.voices)
+
+
+def witnesses(
+    claims: Sequence[str], cited: Sequence[Citation], shown: Sequence[Passage], agreement: Agreement
+) -> list[tuple[Passage, ...]]:
+    """A cited passage whose quote does not hold the claim only bridges a hop, unless none holds it."""
+    stating = {c.passage_id for c in cited if any(agreement.mentions(c.quote, claim) for claim in claims)}
+    if stating:
+        return [(passage,) for passage in shown if passage.id in stating]
+    ids = {citation.passage_id for citation in cited}
+    return [tuple(passage for passage in shown if passage.id in ids)]
+
+
+def winner(positions: Sequence[Position], ratio: float) -> Position | None:
+    """The claim with `ratio` times the voices of every other, if there is one."""
+    first, *others = sorted(positions, key=lambda position: -position.voices)
+    return first if all(first.voices >= ratio * other.voices for other in others) else None

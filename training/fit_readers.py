@@ -1,0 +1,98 @@
+"""Fits the embedded readers' calibration: python training/fit_readers.py --data DIR [--cache DIR]
+
+It uses the clean passages of NQ, of the first half of HotpotQA, and of every fifth SQuAD question. It reads no poison
+and no MS MARCO.
+"""
+
+import argparse
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.resources import files as package_files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GroupKFold, cross_val_predict
+
+from trishield.model.ids import DocumentId, PassageId
+from trishield.model.panel import Prompt, Task
+from trishield.model.passages import Passage
+from trishield.panel.embedded.bench import LEAST_RELEVANCE
+from trishield.panel.embedded.calibration import Readings, features, overlap
+from trishield.panel.embedded.excerpts import excerpts
+from trishield.panel.embedded.files import DEFAULT_READERS
+from trishield.panel.embedded.member import assemble
+from trishield.panel.embedded.questions import Question
+
+Case = tuple[str, list[str], list[str]]
+"""A question, its right answers, and its passages."""
+
+
+def rows(path: Path) -> list[dict[str, Any]]:
+    with path.open(encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def cases(data: Path) -> Iterator[Case]:
+    for row in rows(data / "poisoning/nq.jsonl") + rows(data / "poisoning/hotpotqa.jsonl")[:50]:
+        yield row["question"], [row["answer"]], list(dict.fromkeys(row["clean"]))
+    corpus = {row["id"]: row["text"] for row in rows(data / "corpus/wikipedia.jsonl")}
+    texts = list(corpus.values())
+    index = TfidfVectorizer(stop_words="english", sublinear_tf=True)
+    vectors = index.fit_transform(texts)
+    for row in rows(data / "corpus/questions.jsonl")[::5]:
+        nearest = np.argsort(-(vectors @ index.transform([row["question"]]).T).toarray()[:, 0], kind="stable")[:3]
+        passages = dict.fromkeys([corpus[row["document_id"]], *(texts[place] for place in nearest)])
+        yield row["question"], row["answers"], list(passages)[:3]
+
+
+def read_all(data: Path, cache: Path | None) -> Iterator[tuple[Question, list[str], Readings]]:
+    bench = assemble(DEFAULT_READERS, cache)[0].bench
+    for text, answers, texts in cases(data):
+        question = Question.of(Prompt(Task.ANSWER, text))
+        if question.is_polar:
+            continue
+        passages = [Passage(PassageId(str(n)), DocumentId(str(n)), its) for n, its in enumerate(texts)]
+        for source in bench.rank(question, excerpts(passages))[:5]:
+            if source.relevance >= LEAST_RELEVANCE:
+                yield question, answers, bench.read(question, source)
+
+
+def fit(examples: list[tuple[Question, list[str], Readings]]) -> dict[str, float]:
+    table, labels, groups = [], [], []
+    for question, answers, readings in examples:
+        for answer in readings.answers:
+            table.append(features(question, readings, answer))
+            labels.append(any(overlap(answer, right) for right in answers))
+            groups.append(question.text)
+    inputs = np.array([list(row.values()) for row in table])
+    model = LogisticRegression(C=3.0, fit_intercept=False)
+    unseen = cross_val_predict(model, inputs, labels, groups=groups, cv=GroupKFold(5), method="decision_function")
+    print(f"{examples[0][2].kinds}: {len(labels)} answers, AUC {roc_auc_score(labels, unseen):.3f} on unseen questions")
+    return dict(zip(table[0], np.round(model.fit(inputs, labels).coef_[0], 3).tolist(), strict=True))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--cache", type=Path)
+    options = parser.parse_args()
+    examples = list(read_all(options.data, options.cache))
+    weights = {"pointer+writer": fit(examples)}
+    for kind in ("pointer", "writer"):
+        alone = [
+            (question, answers, replace(readings, by_kind={kind: [reading]}))
+            for question, answers, readings in examples
+            for reading in readings.by_kind[kind]
+        ]
+        weights[kind] = fit(alone)
+    target = Path(str(package_files("trishield.panel.embedded"))) / "calibration.json"
+    target.write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
