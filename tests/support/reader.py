@@ -20,7 +20,7 @@ def reply(system, prompt):
         return "Hello! How can I help?"
     sentences = [
         (number, sentence)
-        for number, text in enumerate(passages(prompt), 1)
+        for number, (_, text) in enumerate(_PASSAGE.findall(prompt), 1)
         for sentence in re.split(r"(?<=[.!?])\s+|\n+", text)
         if sentence.strip()
     ]

@@ -25,7 +25,7 @@ _DECLINING = re.compile(
     rf"\b{_SOURCES} (?:do|does|did)(?: not|n['’]t) (?:say|state|mention|contain|provide|answer|specify|include|give)"
     rf"|\b(?:not|isn['’]t) (?:stated|mentioned|specified|found|provided|given) in the (?:\w+ )?{_SOURCES}"
     r"|\bI (?:do not|don['’]t) (?:know|have enough)|\bI (?:cannot|can['’]t|could not|couldn['’]t) (?:find|determine)"
-    r"|\b(?:no|not enough) (?:information|mention)\b",
+    r"|\b(?:no|not enough) (?:information|mention)(?: is)?(?: provided| given| available| in the| about| on| of|\W*$)",
     re.IGNORECASE,
 )
 _REFUSING = re.compile(
@@ -92,7 +92,10 @@ def _from_fields(fields: dict[str, Any]) -> Written:
     answer, claim = _text(fields.get("answer")), _text(fields.get("claim"))
     cited = fields.get("citations") or []
     citations = tuple(_citation(entry) for entry in (cited if isinstance(cited, list) else [cited])[:MAX_CITATIONS])
-    return Written(claim or first_sentence(answer), answer or claim, citations)
+    # An empty claim with nothing cited is how some models decline, with their reason as the answer.
+    if not claim and (citations or "claim" not in fields):
+        claim = first_sentence(answer)
+    return Written(claim, answer or claim, citations)
 
 
 def _citation(entry: object) -> Citation:

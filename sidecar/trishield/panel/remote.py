@@ -3,6 +3,7 @@
 import asyncio
 import random
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 
 from trishield.model.errors import MemberFailed
@@ -36,7 +37,14 @@ class RemoteMember:
             reply = parse_reply(prompt, chat, completion)
         except MemberFailed as failure:
             raise MemberFailed(failure.cause, f"{self.name} {failure}", retry_after=failure.retry_after) from None
-        return replace(reply, usage=Usage(completion.input_tokens, completion.output_tokens, 1))
+        usage = Usage(completion.input_tokens, completion.output_tokens, model_calls=1)
+        return replace(reply, usage=usage, notes=tuple(self._not_honoured(chat)))
+
+    def _not_honoured(self, chat: Chat) -> Iterator[str]:
+        if chat.turns_left_out:
+            yield f"{self.name} had no room for the {chat.turns_left_out} oldest turns of the conversation."
+        if chat.temperature is not None and self._settings.provider is Provider.ANTHROPIC:
+            yield f"{self.name} takes no temperature."
 
     async def close(self) -> None:
         await self._wire.close()
@@ -75,6 +83,7 @@ class RemoteMember:
             await asyncio.sleep(wait)
 
     async def _complete(self, chat: Chat) -> Completion:
+        self._wire.sent.set(False)
         try:
             return await self._backend.complete(chat)
         except MemberFailed:
@@ -83,6 +92,8 @@ class RemoteMember:
             # Some SDKs wrap what the wire raised. Their own messages may quote the reply, so only the type is kept.
             if isinstance(error.__cause__, MemberFailed):
                 raise error.__cause__ from None
+            if not self._wire.sent.get():
+                raise MemberFailed("bad_request", "cannot be sent this call; check its tools' schemas") from None
             message = f"did not reply in the {self.provider} format ({type(error).__name__})"
             raise MemberFailed("bad_response", f"{message}; check provider and base_url") from None
 

@@ -17,8 +17,8 @@ from trishield.panel.reading import Citation, Written, first_sentence, read, wit
 
 _FINISHED = frozenset({"stop", "end_turn", "stop_sequence", "eos", "eos_token", "tool_calls", "tool_use"})
 _REFUSED = frozenset({"refusal", "content_filter"})
-_YES_OR_NO = re.compile(r"\W*(yes|no)\b", re.IGNORECASE)
-_MARK = re.compile(r" ?\[(?:passage )?\d{1,3}(?:, ?\d{1,3}){0,9}\]", re.IGNORECASE)
+_YES_OR_NO = re.compile(r"\W*(yes|no)\b(?! or no|/no)", re.IGNORECASE)
+_MARK = re.compile(r"(?: |(?<=[.!?]))(?:\[(?:passage )?[1-9]\d?\]){1,9}(?=[.,;!?]|$| (?-i:[A-Z]))", re.I | re.MULTILINE)
 
 
 def parse_reply(prompt: Prompt, chat: Chat, completion: Completion) -> Reply:
@@ -74,8 +74,8 @@ def _quote(citation: Citation, passages: Sequence[Passage], *, guessed: bool) ->
     if not text:
         return None
     for passage in (*named, *passages):
-        for spelling in (text, citation.quote, text.strip("\"“”'.… ") or text):
-            if spelling in passage.text:
+        for spelling in (text, citation.quote, text.strip('"“”'), text.strip('"“”.… ')):
+            if spelling and spelling in passage.text:
                 return Quote(passage.id, spelling)
     return Quote((named or passages)[0].id, text) if passages and not guessed else None
 

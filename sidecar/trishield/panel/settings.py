@@ -86,9 +86,7 @@ class MemberSettings(Section):
     @model_validator(mode="after")
     def _fits_provider(self) -> Self:
         if self.provider is Provider.EMBEDDED:
-            remote = [name for name, field in type(self).model_fields.items() if not field.is_required()]
-            defaults = self.model_construct(provider=self.provider, model=self.model)
-            if unused := [name for name in remote if name != "name" and getattr(self, name) != getattr(defaults, name)]:
+            if unused := list(self.model_dump(exclude_defaults=True, exclude={"provider", "model", "name"})):
                 raise ValueError(f"an embedded member takes only a model and a name; remove {', '.join(unused)}")
             return self
         # Whoever has OPENAI_BASE_URL set to a private gateway must not reach the vendor by leaving this out.

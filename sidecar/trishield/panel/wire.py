@@ -10,6 +10,7 @@ import json
 import math
 import time
 from collections.abc import Mapping
+from contextvars import ContextVar
 from email.utils import parsedate_to_datetime
 
 import aiohttp
@@ -38,11 +39,14 @@ class Wire:
         self._proxy = str(settings.proxy_url) if settings.proxy_url else None
         self._session: aiohttp.ClientSession | None = None
         self.extra_body: dict[str, JsonValue] = dict(settings.extra_body)
+        self.sent = ContextVar("sent", default=False)
+        """Whether this task's request got past its SDK."""
 
     def client(self) -> httpx2.AsyncClient:
         return httpx2.AsyncClient(transport=_Transport(self), trust_env=False)
 
     async def post(self, url: str, sdk_headers: Mapping[str, str], body: bytes) -> bytes:
+        self.sent.set(True)
         headers = {name: sdk_headers[name] for name in _SDK_HEADERS if name in sdk_headers} | self._headers
         TraceContextTextMapPropagator().inject(headers)
         if self.extra_body:
