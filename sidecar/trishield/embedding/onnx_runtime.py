@@ -37,7 +37,6 @@ class OnnxEmbedder(UncasedWordPieceTokens):
         self.identity = DEFAULT_MODEL if precision == "fp32" else f"{DEFAULT_MODEL}@{precision}"
         self.token_vectors = _token_table(folder / _FILES[precision])
         self.dimension: int = self.token_vectors.shape[1]
-        self._start: int = self._tokenizer.token_to_id("[CLS]")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False
@@ -52,7 +51,8 @@ class OnnxEmbedder(UncasedWordPieceTokens):
         ids = np.concatenate([[self._start], tokens[: self.max_tokens], [self._separator]])[None]
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         pooled: Vectors = self._session.run(None, inputs)[0][0].sum(axis=0)
-        return pooled / np.sqrt(pooled @ pooled)
+        pooled /= np.linalg.norm(pooled)
+        return pooled
 
 
 def _token_table(model: Path) -> NDArray[np.float32]:

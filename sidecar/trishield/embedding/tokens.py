@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import regex
@@ -56,7 +57,7 @@ class UncasedWordPieceTokens(Tokens):
     def __init__(self, tokenizer: Tokenizer) -> None:
         super().__init__(tokenizer)
         self._whole_words = {word: id_ for word, id_ in tokenizer.get_vocab().items() if word.isascii()}
-        self._separator: int = tokenizer.token_to_id("[SEP]")
+        self._start, self._separator = self._whole_words["[CLS]"], self._whole_words["[SEP]"]
 
     def token_ids(self, texts: Sequence[str]) -> list[NDArray[np.int64]]:
         if not texts:
@@ -74,4 +75,4 @@ class UncasedWordPieceTokens(Tokens):
         ids = np.repeat(known, counts)
         ids[ids < 0] = pieces[~separators]
         ends = np.concatenate([[0], counts.cumsum()])[np.cumsum([0, *map(len, split)])].tolist()
-        return [ids[start:end] for start, end in zip(ends, ends[1:], strict=False)]
+        return [ids[start:end] for start, end in pairwise(ends)]

@@ -4,6 +4,7 @@ from trishield import hub  # noqa: F401  # isort: skip
 
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from sentence_transformers import SentenceTransformer
@@ -22,7 +23,8 @@ class SentenceTransformerEmbedder(Tokens):
         super().__init__(Tokenizer.from_str(self._model.tokenizer.backend_tokenizer.to_str()))
         self.identity = name
         self.max_tokens: int = (self._model.max_seq_length or 512) - self._model.tokenizer.num_special_tokens_to_add()
-        self.token_vectors = self._model[0].auto_model.get_input_embeddings().weight.detach().float().cpu().numpy()
+        encoder: Any = self._model[0].auto_model
+        self.token_vectors = encoder.get_input_embeddings().weight.detach().float().cpu().numpy()
         # The model's own tokenizer changes its settings on each call.
         self._turn = threading.Lock()
         self.dimension = len(self._encode([""])[0])

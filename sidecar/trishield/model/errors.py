@@ -79,6 +79,10 @@ class StoreUnavailable(TriShieldError):
     kind, reason = ErrorKind.UNAVAILABLE, "STORE_UNAVAILABLE"
 
 
+class ShuttingDown(TriShieldError):
+    kind, reason = ErrorKind.UNAVAILABLE, "SHUTTING_DOWN"
+
+
 class AuthorityUnavailable(TriShieldError):
     kind, reason = ErrorKind.UNAVAILABLE, "AUTHORITY_UNAVAILABLE"
 

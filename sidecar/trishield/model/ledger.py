@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from trishield.model.decisions import Decision
+from trishield.model.decisions import Decision, RingRecord, Stage
 from trishield.model.documents import Finding, HiddenText
 from trishield.model.ids import DecisionId, DocumentId, Vectors
-from trishield.model.trust import Tier
+from trishield.model.trust import Tier, source_name
+from trishield.model.validation import check_name
 
 
 class State(StrEnum):
@@ -126,6 +127,16 @@ class Subject:
 
     kind: SubjectKind
     name: str
+
+    @classmethod
+    def named(cls, kind: SubjectKind, name: str) -> "Subject":
+        """From a request: checked, and with a source in its one spelling."""
+        check_name("subject", name, required=True)
+        return cls(kind, source_name(name) if kind is SubjectKind.SOURCE else name)
+
+    def record(self) -> RingRecord:
+        """Names the subject in a decision about it."""
+        return RingRecord(Stage.ACCESS, f"{self.kind}:{self.name}")
 
 
 @dataclass(frozen=True, slots=True)

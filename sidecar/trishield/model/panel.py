@@ -99,3 +99,5 @@ class Reply:
     usage: Usage = field(default_factory=Usage)
     confidence: float | None = None
     """From 0 to 1, where the member can measure it."""
+    notes: tuple[str, ...] = ()
+    """What the member could not honour, such as turns that did not fit. It holds no document text."""

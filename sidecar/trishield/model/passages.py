@@ -1,10 +1,12 @@
 """Passages, and what Ring 2 makes of a pool of them."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from trishield.model import limits
 from trishield.model.decisions import RingRecord
+from trishield.model.errors import InvalidInput
 from trishield.model.ids import DocumentId, PassageId
 from trishield.model.trust import Tier
 from trishield.model.validation import check_date, check_metadata, check_name, check_readers, check_text
@@ -41,6 +43,8 @@ class Passage:
         check_text(f"{path}.title", self.title, limits.MAX_TITLE_CHARS)
         for name in ("document_id", "source", "author", "version"):
             check_name(f"{path}.{name}", getattr(self, name))
+        if self.score is not None and not math.isfinite(self.score):
+            raise InvalidInput(f"{path}.score", "is NaN or infinite; send a finite number, or leave it out")
         check_date(f"{path}.date", self.date)
         check_readers(f"{path}.readers", self.readers, required=readers_required)
         check_metadata(f"{path}.metadata", self.metadata)

@@ -7,7 +7,7 @@ from datetime import datetime
 from trishield.model.ids import DocumentId, Tenant, Vectors
 from trishield.model.ledger import State
 from trishield.model.trust import SourceSet
-from trishield.model.validation import check_metadata, check_names
+from trishield.model.validation import check_metadata, check_name, check_names
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,3 +52,8 @@ class Listing:
     states: frozenset[State] = frozenset()
     sources: SourceSet = field(default_factory=SourceSet)
     finding: str = ""
+
+    def __post_init__(self) -> None:
+        check_name("page_token", self.after)
+        check_name("finding", self.finding)
+        check_names("sources", self.sources.names)

@@ -1,6 +1,6 @@
 """Tiers, and the map from a source to its tier."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -31,6 +31,11 @@ class SourceSet:
 
     names: frozenset[str] = frozenset()
     inverted: bool = True
+
+    @classmethod
+    def of(cls, sources: Iterable[str]) -> "SourceSet":
+        """The sources that a request names, or every source if it names none."""
+        return cls().among(frozenset(source_name(source) for source in sources if source))
 
     def __contains__(self, source: str) -> bool:
         return (source in self.names) != self.inverted

@@ -74,6 +74,12 @@ def check_date(field: str, value: str) -> None:
         raise InvalidInput(field, "is not a date; write it as YYYY-MM-DD")
 
 
+def page_size(asked: int) -> int:
+    if not 0 <= asked <= limits.MAX_PAGE:
+        raise InvalidInput("page_size", f"is {asked}; use 1 to {limits.MAX_PAGE:,}, or 0 for the default")
+    return asked or limits.DEFAULT_PAGE
+
+
 def unit_vector(field: str, values: Vectors, dimension: int) -> Vectors:
     if len(values) != dimension:
         raise InvalidInput(field, f"has {len(values)} numbers; the configured embedder has {dimension}")

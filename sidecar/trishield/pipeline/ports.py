@@ -8,7 +8,8 @@ from trishield.model.answers import Outcome, Progress
 from trishield.model.decisions import Decision
 from trishield.model.documents import Content, Document, InvalidDocument, Screened
 from trishield.model.embedding import Surroundings
-from trishield.model.ids import DecisionId, DocumentId, Tenant, Vectors
+from trishield.model.identity import Principal
+from trishield.model.ids import DecisionId, DocumentId, PassageId, Tenant, Vectors
 from trishield.model.ledger import Batch, Edition, Event, Head, Revocation, Standing, State, Subject
 from trishield.model.panel import Prompt, Quote, Reply
 from trishield.model.passages import Passage, Selection
@@ -162,3 +163,19 @@ class GenerationRing(Protocol):
         self, question: str, answer: str, quotes: Sequence[Quote], evidence: Sequence[Sequence[Passage]]
     ) -> AsyncIterator[Progress | Outcome]:
         """Checks a caller's own answer. Its citations are `quotes`, or `[id]` marks in its text."""
+
+
+class Authority(Protocol):
+    """An outside service that is asked about the passages in use. A failure is `AuthorityUnavailable`."""
+
+    @property
+    def name(self) -> str: ...
+
+    async def refused(self, tenant: Tenant, user: Principal, passages: Sequence[Passage]) -> set[PassageId]: ...
+
+    async def close(self) -> None: ...
+
+
+class TokenVerifier(Protocol):
+    async def verify(self, token: str) -> Principal:
+        """Raises `Unauthenticated`."""

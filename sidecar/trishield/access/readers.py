@@ -1,0 +1,45 @@
+"""Whether a passage may be used for an end user at this moment (guarantee 4)."""
+
+from dataclasses import replace
+
+from trishield.model.ledger import Head, Standing, State
+from trishield.model.passages import Passage
+from trishield.model.trust import Tier
+
+
+def with_ledger_facts(candidate: Passage, head: Head | None) -> Passage:
+    """For a document that the ledger knows, its provenance and readers win over what the caller says."""
+    if head is None or not head.edition:
+        return candidate
+    return replace(
+        candidate,
+        source=head.source,
+        author=head.author,
+        readers=head.readers,
+        # An outdated label is kept, so that `refusal` sees it.
+        version=(candidate.version or head.version) if head.version else "",
+        date=head.date or candidate.date,
+        edition=head.edition,
+        suspicion=head.suspicion,
+    )
+
+
+def refusal(passage: Passage, standing: Standing, readers: frozenset[str], *, serve_quarantined: bool) -> str | None:
+    """Why the passage may not be used, or `None` if it may. A passage with no readers was checked by its caller."""
+    head = standing.heads.get(passage.document_id)
+    if head is not None and not head.edition:
+        if passage.tier <= (head.deleted_by_tier or Tier.CURATED):
+            return "deleted"
+        head = None
+    allowed = head.readers if head else passage.readers
+    if (allowed or head) and readers.isdisjoint(allowed):
+        return "not_a_reader"
+    if standing.is_revoked(passage.document_id, passage.source, passage.author):
+        return "revoked"
+    if head is None:
+        return None
+    if head.state is not State.ACTIVE and not (serve_quarantined and head.state is State.QUARANTINED):
+        return head.state.value
+    if passage.edition != head.edition or passage.version != head.version:
+        return "outdated"
+    return None

@@ -1,0 +1,48 @@
+"""`trishield index`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trishield.cli import options
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(index)
+
+
+def index(
+    paths: Annotated[list[Path], typer.Argument(exists=True, metavar="PATH...", help="Files and folders.")],
+    readers: Annotated[
+        list[str] | None,
+        typer.Option("--readers", "--reader", help="Who may read them: user:NAME, group:NAME or '*'. May be repeated."),
+    ] = None,
+    source: Annotated[str, typer.Option(help="The channel they came through, such as curated or upload.")] = "",
+    author: Annotated[str, typer.Option(help="Who wrote them.")] = "",
+    as_json: options.Json = False,
+    tenant: options.Tenant = "default",
+    server: options.Server = None,
+    config: options.Config = None,
+    data: options.Data = None,
+) -> None:
+    """Screen and index files. Exits with 1 if any could not be read or written."""
+    from trishield.cli import loading, terminal
+    from trishield.cli.connection import connect
+    from trishield.config import load_settings
+    from trishield.model.documents import Document
+    from trishield.model.ids import DocumentId
+
+    named = tuple(reader.strip() for given in readers or () for reader in given.split(","))
+    envelope = Document(DocumentId(""), "", source=source, author=author, readers=named)
+    trust, messages = load_settings(config).trust, terminal.console(stderr=True)
+    total = loading.count_documents(paths, envelope)
+    with connect(server, config, data, tenant) as client, terminal.progress_bar(messages) as bar:
+        task = bar.add_task("indexing", total=total)
+        tally = loading.Tally(messages, lambda: bar.advance(task), keep=as_json)
+        client.index(loading.to_send(paths, envelope, trust, tally), on_batch=tally.add_batch)
+    if as_json:
+        terminal.print_json({"counts": tally.counts, "results": [terminal.as_dict(each) for each in tally.results]})
+    else:
+        terminal.console().print(", ".join(f"{count:,} {name}" for name, count in tally.counts.items()))
+    raise typer.Exit(1 if tally.counts["invalid"] else 0)

@@ -1,0 +1,57 @@
+"""`trishield serve`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from trishield.cli import options
+
+if TYPE_CHECKING:
+    from trishield.config import Settings
+
+_ADDRESS = "HOST:PORT|unix:PATH"
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(serve)
+
+
+def serve(
+    config: options.Config = None,
+    listen: Annotated[str | None, typer.Option(metavar=_ADDRESS, help="For gRPC. [default: 127.0.0.1:50051]")] = None,
+    http: Annotated[str | None, typer.Option(metavar=_ADDRESS, help="For the OpenAI proxy and the console.")] = None,
+    data: options.Data = None,
+) -> None:
+    """Run the sidecar until SIGTERM or Ctrl-C."""
+    from trishield.cli.runtime import run
+    from trishield.config import load_settings
+    from trishield.telemetry.logs import configure_logging
+
+    settings = load_settings(config, listen=listen, http_listen=http, data=data)
+    configure_logging(settings.log_level)
+    run(_serve(settings))
+
+
+async def _serve(settings: "Settings") -> None:
+    import asyncio
+    import gc
+    import logging
+    import signal
+
+    from trishield.app import open_app
+    from trishield.cli.discovery import advertised
+    from trishield.transport.listeners import listening
+
+    log = logging.getLogger("trishield")
+    async with open_app(settings) as app, listening(app) as addresses, advertised(settings.data, addresses["grpc"]):
+        stop = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        # What start-up made lives for good; a full collection that walked it would stall a call for tens of ms.
+        gc.freeze()
+        expiry = asyncio.create_task(app.parts.audit.expire_forever())
+        facts = {"panel": [member.name for member in app.panel], "profile": settings.profile, "mode": settings.mode}
+        log.info("ready", extra={"fields": addresses | facts})
+        await stop.wait()
+        log.info("draining")
+        expiry.cancel()

@@ -1,0 +1,74 @@
+"""A client for a command: of the running server if there is one, or else of one that the command starts itself."""
+
+import os
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from trishield.cli import runtime  # noqa: F401  # isort: skip
+from trishield import client as rpc
+from trishield.access.credentials import ADMIN_KEY_FILE
+from trishield.cli.discovery import advertised_address
+from trishield.config import Settings, load_settings
+from trishield.model.addresses import UNIX, host_and_port
+from trishield.model.errors import Misconfigured, TriShieldError
+
+# Long enough for a bulk batch or a slow panel; Ctrl-C cancels sooner.
+_TIMEOUT_SECONDS = 3_600
+
+
+@contextmanager
+def connect(
+    server: str | None, config: Path | None, data: Path | None, tenant: str, *, admin: bool = False, panel: bool = False
+) -> Iterator[rpc.Client]:
+    """The key is `TRISHIELD_KEY` or, for an admin command, the data folder's. `TRISHIELD_CA` turns TLS on."""
+    settings = load_settings(config, data=data)
+    address = server or advertised_address(settings.data)
+    if address is None and data is None and _accepts_connections(settings.listen):
+        address = settings.listen
+    key, tls = os.environ.get("TRISHIELD_KEY"), _tls()
+    with ExitStack() as stack:
+        if address is None:
+            private = {"credentials": [], "tls": None, "panel": settings.panel if panel else []}
+            address, key, tls = stack.enter_context(private_server(settings.model_copy(update=private))), None, None
+        if admin and not key and (settings.data / ADMIN_KEY_FILE).is_file():
+            key = (settings.data / ADMIN_KEY_FILE).read_text().strip()
+        try:
+            client = rpc.Client(address, key=key, tenant=tenant, tls=tls, timeout=_TIMEOUT_SECONDS)
+        except ValueError:
+            raise Misconfigured(f"{address} is not local; set TRISHIELD_CA to its certificate authority") from None
+        try:
+            with client:
+                yield client
+        except rpc.TriShieldError as error:
+            raise TriShieldError(error.message if error.reason else f"{address}: {error.message}") from None
+
+
+@contextmanager
+def private_server(settings: Settings, **parts: Any) -> Iterator[str]:
+    """A server on a thread of this process, at a socket that only this user can reach."""
+    from trishield.transport.listeners import in_background
+
+    with tempfile.TemporaryDirectory() as folder:
+        listeners = {"listen": f"{UNIX}{folder}/grpc", "http_listen": None, "health_listen": None, "drain_seconds": 0}
+        with in_background(settings.model_copy(update=listeners), **parts) as (_, addresses):
+            yield addresses["grpc"]
+
+
+def _tls() -> rpc.TLS | None:
+    ca, cert, key = (os.environ.get(f"TRISHIELD_{name}") for name in ("CA", "CLIENT_CERT", "CLIENT_KEY"))
+    return rpc.TLS(ca=ca, cert=cert, key=key) if ca else None
+
+
+def _accepts_connections(address: str) -> bool:
+    if address.startswith(UNIX):
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(address.removeprefix(UNIX)) == 0
+    try:
+        socket.create_connection(host_and_port(address), timeout=1).close()
+    except OSError:
+        return False
+    return True

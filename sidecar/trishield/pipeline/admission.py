@@ -1,0 +1,103 @@
+"""Bounded queues in front of the use cases. Each kind of call has its own, so a bulk load cannot starve queries."""
+
+import asyncio
+from collections import OrderedDict, deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from enum import StrEnum
+
+from trishield.model.errors import Overloaded
+from trishield.pipeline.settings import LimitSettings
+
+
+class Lane(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    GENERATE = "generate"
+    CONTROL = "control"
+    """Deletes, reader changes and admin calls: they must get through while a bulk load runs."""
+
+
+@dataclass(eq=False, slots=True)
+class _Waiter:
+    turn: asyncio.Future[bool]
+    size: int
+
+
+class FairQueue:
+    """Gives turns to tenants in rotation, so a busy one delays another by at most one call."""
+
+    def __init__(self, lane: Lane, slots: int, limits: LimitSettings, retry_after: float) -> None:
+        self._lane = lane
+        self._free = slots
+        self._most_waiting = limits.queue
+        self._most_bytes = limits.queue_megabytes * 2**20
+        self._retry_after = retry_after
+        self._waiting: OrderedDict[str, deque[_Waiter]] = OrderedDict()
+        self._bytes = 0
+        self.depth = 0
+
+    @asynccontextmanager
+    async def turn(self, tenant: str, size: int = 0) -> AsyncIterator[None]:
+        if self._free:
+            self._free -= 1
+        else:
+            await self._wait(tenant, _Waiter(asyncio.get_running_loop().create_future(), size))
+        try:
+            yield
+        finally:
+            self._pass_on()
+
+    async def _wait(self, tenant: str, waiter: _Waiter) -> None:
+        self._waiting.setdefault(tenant, deque()).append(waiter)
+        self.depth += 1
+        self._bytes += waiter.size
+        while self.depth > self._most_waiting or self._bytes > self._most_bytes:
+            busiest = max(self._waiting, key=lambda name: (len(self._waiting[name]), name == tenant))
+            self._answer(busiest, self._waiting[busiest][-1], admitted=False)
+        try:
+            admitted = await waiter.turn
+        except asyncio.CancelledError:
+            if waiter in self._waiting.get(tenant, ()):
+                self._answer(tenant, waiter, admitted=False)
+            elif not waiter.turn.cancelled() and waiter.turn.result():
+                self._pass_on()
+            raise
+        if not admitted:
+            raise Overloaded(f"too many {self._lane} calls are waiting; retry shortly", retry_after=self._retry_after)
+
+    def _pass_on(self) -> None:
+        while self._waiting:
+            tenant = next(iter(self._waiting))
+            self._waiting.move_to_end(tenant)
+            if self._answer(tenant, self._waiting[tenant][0], admitted=True):
+                return
+        self._free += 1
+
+    def _answer(self, tenant: str, waiter: _Waiter, *, admitted: bool) -> bool:
+        """Takes the waiter off the queue; false if it had already given up."""
+        self._waiting[tenant].remove(waiter)
+        if not self._waiting[tenant]:
+            del self._waiting[tenant]
+        self.depth -= 1
+        self._bytes -= waiter.size
+        if waiter.turn.done():
+            return False
+        waiter.turn.set_result(admitted)
+        return True
+
+
+def build_queues(limits: LimitSettings) -> dict[Lane, FairQueue]:
+    return {
+        lane: FairQueue(lane, slots, limits, retry_after)
+        for lane, slots, retry_after in (
+            (Lane.READ, limits.reads, 0.25),
+            (Lane.WRITE, limits.writes, 2.0),
+            (Lane.GENERATE, limits.generations, 2.0),
+            (Lane.CONTROL, CONTROL_SLOTS, 0.5),
+        )
+    }
+
+
+CONTROL_SLOTS = 4

@@ -1,0 +1,144 @@
+"""`Generate` and `Verify`: gather, let Ring 3 decide, check access once more, record, and only then release."""
+
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+
+from trishield.model.answers import Answer, Outcome, Progress, Status
+from trishield.model.decisions import Decision, RingRecord, Stage
+from trishield.model.errors import EvidenceChanged, NoPanel, TriShieldError
+from trishield.model.identity import Caller
+from trishield.model.ids import DocumentId
+from trishield.model.panel import Prompt, Task, Usage
+from trishield.model.passages import Passage
+from trishield.model.requests import Answered, Generation, Query, Verification
+from trishield.pipeline.gathering import Gathered, Gatherer, authorise
+from trishield.pipeline.parts import Parts
+from trishield.pipeline.ports import GenerationRing
+from trishield.pipeline.turns import is_pleasantry, search_text
+
+_MOST_ATTEMPTS = 3
+
+_Evidence = Sequence[Sequence[Passage]]
+Events = AsyncGenerator[Progress | Answered, None]
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    operation: str
+    caller: Caller
+    query: Query
+    gather: Callable[[Gatherer], Awaitable[Gathered]]
+    decide: Callable[[GenerationRing, _Evidence], AsyncIterator[Progress | Outcome]]
+
+
+class Answering:
+    def __init__(self, parts: Parts, guarded: Gatherer, unenforced: Gatherer | None) -> None:
+        self._parts = parts
+        self._guarded = guarded
+        self._unenforced = unenforced
+
+    def generate(self, caller: Caller, generation: Generation) -> Events:
+        """Progress, then the answer."""
+        query, conversation = authorise(self._parts, caller, generation.query), generation.conversation
+        task = Task.SUMMARISE if generation.summarise else Task.ANSWER
+        if task is Task.ANSWER and generation.allow_conversational and is_pleasantry(query.text):
+            task = Task.CONVERSE
+
+        async def gather(gatherer: Gatherer) -> Gathered:
+            if task is Task.CONVERSE:
+                return Gathered()
+            if task is Task.SUMMARISE:
+                return await gatherer.whole_document(caller, query, DocumentId(generation.summarise))
+            text = search_text(query.text, conversation.history)
+            return await gatherer.gather(
+                caller, query if text == query.text else replace(query, text=text), for_panel=True
+            )
+
+        prompt = Prompt(task, query.text, conversation=conversation)
+        return self._run(_Job("Generate", caller, query, gather, lambda ring, found: ring.deliberate(prompt, found)))
+
+    def verify(self, caller: Caller, verification: Verification) -> Events:
+        query = authorise(self._parts, caller, verification.query)
+        return self._run(
+            _Job(
+                "Verify",
+                caller,
+                query,
+                lambda gatherer: gatherer.gather(caller, query, for_panel=True),
+                lambda ring, found: ring.verify(query.text, verification.answer, verification.quotes, found),
+            )
+        )
+
+    async def _run(self, job: _Job) -> Events:
+        """An answer whose evidence was revoked, changed or closed to the user meanwhile is withheld and made anew."""
+        serving = self._unenforced or self._guarded
+        usage = Usage()
+        for _ in range(_MOST_ATTEMPTS):
+            records: list[RingRecord] = []
+            read: list[Passage] = []
+            try:
+                for gatherer in filter(None, [self._guarded, self._unenforced]):
+                    async with aclosing(self._deliberate(job, gatherer, records, read)) as events:
+                        async for event in events:
+                            if isinstance(event, Outcome):
+                                outcome, usage = event, usage + event.usage
+                            else:
+                                yield event
+                stale = await serving.any_refused(job.query, read)
+            except TriShieldError as error:
+                await self._record(job, error.reason.lower(), records, read)
+                raise
+            if not stale:
+                decision = await self._record(job, outcome.answer.status, records, read, outcome.answer)
+                yield Answered(decision, outcome.answer, usage)
+                return
+            await self._record(job, "withheld", records, read)
+        raise EvidenceChanged("the documents kept changing while the answer was made; ask again", retry_after=0.5)
+
+    async def _deliberate(
+        self, job: _Job, gatherer: Gatherer, records: list[RingRecord], read: list[Passage]
+    ) -> AsyncGenerator[Progress | Outcome, None]:
+        """Adds what the guard decided to `records`, and what the panel saw to `read`."""
+        ring = gatherer.rings.generation
+        if ring is None:
+            raise NoPanel("no panel is configured; list models under `panel:`, or install the `local` extra")
+        guarded = gatherer is self._guarded
+        gathered = await job.gather(gatherer)
+        for record in gathered.records if guarded else ():
+            records.append(record)
+            if record.stage is not Stage.ACCESS:
+                yield Progress(record.stage, record.outcome)
+        with self._parts.observer.ring(Stage.GENERATION) as conclude:
+            async for event in job.decide(ring, gathered.evidence):
+                if isinstance(event, Outcome):
+                    read += event.read
+                    records += [conclude(event.record)] if guarded else []
+                yield event
+
+    async def _record(
+        self, job: _Job, outcome: str, records: list[RingRecord], read: list[Passage], answer: Answer | None = None
+    ) -> Decision:
+        answer = answer or Answer(Status.NO_ANSWER)
+        citations = [*answer.citations, *(citation for claim in answer.claims for citation in claim.citations)]
+        decision = self._parts.audit.decide(
+            job.caller,
+            job.query.tenant,
+            job.operation,
+            str(outcome),
+            records,
+            user=job.query.principal.user,
+            used=read,
+            cited={citation.passage_id for citation in citations},
+            query=job.query.text,
+            answer=answer.text or "\n".join(claim.text for claim in answer.claims),
+        )
+        await self._parts.audit.record(decision)
+        return decision
+
+
+async def final_answer(events: Events) -> Answered:
+    """The unary form of a call."""
+    async with aclosing(events):
+        (answered,) = [event async for event in events if isinstance(event, Answered)]
+    return answered

@@ -1,0 +1,237 @@
+"""Access, Ring 1 and Ring 2: the steps that every read call shares."""
+
+import asyncio
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from trishield.access.permissions import end_user, may_use_source, require, require_source
+from trishield.access.readers import refusal
+from trishield.model.decisions import RingRecord, Ruling, Stage
+from trishield.model.documents import Content
+from trishield.model.embedding import Surroundings
+from trishield.model.identity import Caller, Role
+from trishield.model.ids import DocumentId, PassageId, Vectors
+from trishield.model.ledger import State
+from trishield.model.passages import Passage, Selection
+from trishield.model.requests import Query
+from trishield.model.trust import SERVED_TIERS, Tier, source_name
+from trishield.model.validation import unit_vector
+from trishield.pipeline.parts import Parts, Rings
+from trishield.pipeline.placing import Placer
+from trishield.pipeline.pools import admit_supplied, search_index
+from trishield.pipeline.screening import ingest_record, judge
+
+_WIDENING = 6
+_MOST_REPLACEMENT_ROUNDS = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Gathered:
+    ranked: tuple[Passage, ...] = ()
+    evidence: tuple[tuple[Passage, ...], ...] = ()
+    records: tuple[RingRecord, ...] = ()
+
+
+@dataclass(slots=True)
+class _Attempt:
+    """What one call has learnt so far."""
+
+    caller: Caller
+    query: Query
+    widened: frozenset[Tier] = frozenset()
+    pool: list[Passage] | None = None
+    vector: Vectors | None = None
+    ingest: RingRecord | None = None
+    inaccessible: list[Ruling] = field(default_factory=list)
+    vetoed: dict[PassageId, Ruling] = field(default_factory=dict)
+    """What the live authorities refused."""
+
+
+def authorise(parts: Parts, caller: Caller, query: Query) -> Query:
+    """The query as it will be run: for the verified end user, and with only sources that the caller may assert."""
+    require(caller, Role.READ, query.tenant)
+    # Checked before the ledger is asked, so that an error says nothing of what the ledger holds.
+    for candidate in query.candidates or ():
+        require_source(caller, source_name(candidate.source))
+    for result in query.tool_results:
+        tool = source_name(result.source)
+        if not may_use_source(caller, tool) and parts.trust.tool_tier(tool) > Tier.UNTRUSTED:
+            require_source(caller, tool)
+    user = end_user(caller, query.principal)
+    return query if user is query.principal else replace(query, principal=user)
+
+
+class Gatherer:
+    def __init__(self, parts: Parts, rings: Rings, placer: Placer) -> None:
+        self.rings = rings
+        self._parts = parts
+        self._placer = placer
+        self._serve_quarantined = rings is parts.unenforced
+
+    async def gather(self, caller: Caller, query: Query, *, for_panel: bool) -> Gathered:
+        attempt = _Attempt(caller, query)
+        selection = await self._parts.read_workers.run(self._select, attempt)
+        gathered = Gathered(selection.ranked, selection.evidence, (selection.record,))
+        if self._parts.authorities:
+            gathered = await self._clear_with_authorities(attempt, selection, for_panel=for_panel)
+        refused = (*attempt.inaccessible, *attempt.vetoed.values())
+        access = [RingRecord(Stage.ACCESS, "refused", rulings=refused)] if refused else []
+        return replace(gathered, records=(*access, *filter(None, [attempt.ingest]), *gathered.records))
+
+    async def whole_document(self, caller: Caller, query: Query, document_id: DocumentId) -> Gathered:
+        """Every passage of one document, from the candidates if there are any. One that cannot be read has none."""
+
+        def load() -> tuple[Sequence[Passage], RingRecord | None]:
+            if query.candidates is None:
+                stored = self._parts.store.passages(query.tenant, document_id)
+                return [replace(each, tier=self._parts.trust.tier(each.source)) for each in stored], None
+            own = tuple(each for each in query.candidates if each.document_id == document_id)
+            supplied, _ = admit_supplied(
+                self._parts, caller, replace(query, candidates=own), serve_quarantined=self._serve_quarantined
+            )
+            return self._screen(query, [each for each in supplied if each.document_id == document_id])
+
+        passages, ingest = await self._parts.read_workers.run(load)
+        if await self.any_refused(query, passages) or any(each.tier is Tier.BLOCKED for each in passages):
+            return Gathered()
+        return Gathered(tuple(passages), (tuple(passages),) if passages else (), (ingest,) if ingest else ())
+
+    async def any_refused(self, query: Query, passages: Sequence[Passage]) -> bool:
+        """The check before release. The ledger is asked last, so that its answer is the freshest."""
+        if not passages:
+            return False
+        if await self._ask_authorities(query, passages):
+            return True
+        tools = {result.id for result in query.tool_results}
+        ids = {passage.document_id for passage in passages if passage.id not in tools}
+        standing = await self._parts.read_workers.run(self._parts.store.standing, query.tenant, ids)
+        readers = query.principal.readers
+        return any(refusal(each, standing, readers, serve_quarantined=self._serve_quarantined) for each in passages)
+
+    def _select(self, attempt: _Attempt) -> Selection:
+        query, ring = attempt.query, self.rings.retrieval
+        if attempt.pool is None:
+            attempt.pool = self._fetch(attempt)
+        pool = [passage for passage in attempt.pool if passage.id not in attempt.vetoed]
+        from_index = query.candidates is None and not query.tool_results
+        with self._parts.observer.ring(Stage.RETRIEVAL) as conclude:
+            selection = ring.select(query.text, pool, query.top_k, cosine_scores=from_index)
+            selection = replace(selection, record=conclude(selection.record))
+        vetoed = [passage.tier for passage in attempt.pool if passage.id in attempt.vetoed]
+        thinned = {tier for tier in set(vetoed) if vetoed.count(tier) * 2 > ring.pool_size(query.top_k)}
+        wanted = (selection.wants_more | thinned) - attempt.widened
+        if wanted and (query.candidates is None or not ring.tiered):
+            attempt.widened |= wanted if ring.tiered else set(Tier)
+            attempt.pool = None
+            return self._select(attempt)
+        return selection
+
+    def _fetch(self, attempt: _Attempt) -> list[Passage]:
+        parts, query, ring = self._parts, attempt.query, self.rings.retrieval
+        size = ring.pool_size(query.top_k)
+        sizes: dict[Tier | None, int] = {None: size * _WIDENING if attempt.widened else size}
+        if ring.tiered:
+            sizes = {tier: size * _WIDENING if tier in attempt.widened else size for tier in SERVED_TIERS}
+        supplied, attempt.inaccessible = admit_supplied(
+            parts, attempt.caller, query, serve_quarantined=self._serve_quarantined
+        )
+        indexed = []
+        if query.candidates is None:
+            if attempt.vector is None:
+                attempt.vector = self._query_vector(query)
+            indexed = search_index(parts, query, attempt.vector, sizes, serve_quarantined=self._serve_quarantined)
+        elif not ring.tiered:
+            supplied = supplied[: sizes[None]]
+        if self.rings.ingest.judges_at_query_time:
+            supplied, indexed = supplied + indexed, []
+        screened, attempt.ingest = self._screen(query, supplied)
+        return screened + indexed
+
+    def _query_vector(self, query: Query) -> Vectors:
+        embedder = self._parts.embedder
+        if query.vector is not None:
+            return unit_vector("query_vector", query.vector, embedder.dimension)
+        with self._parts.observer.embeddings(embedder.identity):
+            vector: Vectors = embedder.embed([query.text])[0]
+        return vector
+
+    def _screen(self, query: Query, passages: Sequence[Passage]) -> tuple[list[Passage], RingRecord]:
+        """Ring 1 on a caller's text. What comes from the index was screened when it was written."""
+        parts, ring = self._parts, self.rings.ingest
+        with parts.observer.ring(Stage.INGEST) as conclude:
+            if not passages:
+                return [], conclude(RingRecord(Stage.INGEST, "nothing_unscreened"))
+            results = ring.screen([Content(each.text, each.title, each.metadata) for each in passages], query.text)
+            if ring.judges_at_query_time:
+                corpus = self._placer.corpus(query.tenant)
+                around, vectors = Surroundings(corpus, corpus[:0]), parts.embedder.embed([p.text for p in passages])
+                results = [ring.place(each, row[None], around) for each, row in zip(results, vectors, strict=True)]
+            kept, rulings = [], []
+            for passage, judged in zip(passages, judge(parts.store, query.tenant, results), strict=True):
+                if judged.state is State.QUARANTINED and self._was_admitted(query, passage, judged.screened.content):
+                    judged = replace(judged, state=State.ACTIVE)
+                rulings.append(judged.ruling(passage.document_id, passage.tier, passage.id))
+                content, suspicion = judged.screened.content, max(passage.suspicion, judged.screened.suspicion)
+                if judged.state is State.ACTIVE and content.text.strip():
+                    kept.append(
+                        replace(
+                            passage,
+                            text=content.text,
+                            title=content.title,
+                            metadata=content.metadata,
+                            suspicion=suspicion,
+                        )
+                    )
+            return kept, conclude(ingest_record(ring, rulings, placed=ring.judges_at_query_time))
+
+    def _was_admitted(self, query: Query, passage: Passage, content: Content) -> bool:
+        """The candidate is a piece of a document that the ledger serves, perhaps because an admin released it."""
+        if not passage.edition or content.hidden or self.rings.ingest.judges_at_query_time:
+            return False
+        edition = self._parts.store.edition(query.tenant, passage.document_id, passage.edition)
+        return (
+            edition is not None
+            and edition.body is not None
+            and content.title in ("", edition.head.title)
+            and content.metadata.items() <= edition.head.metadata.items()
+            and " ".join(content.text.split()) in " ".join(edition.body.text.split())
+        )
+
+    async def _clear_with_authorities(self, attempt: _Attempt, selection: Selection, *, for_panel: bool) -> Gathered:
+        """Asks only about the passages in use, and replaces those that are refused from further down the pool."""
+        cleared: set[PassageId] = set()
+        for _ in range(_MOST_REPLACEMENT_ROUNDS):
+            in_use = [each for step in selection.evidence for each in step] if for_panel else selection.ranked
+            unasked = [passage for passage in in_use if passage.id not in cleared]
+            vetoed = await self._ask_authorities(attempt.query, unasked)
+            cleared |= {passage.id for passage in unasked} - vetoed.keys()
+            if not vetoed:
+                break
+            attempt.vetoed |= vetoed
+            selection = await self._parts.read_workers.run(self._select, attempt)
+        if attempt.ingest:
+            attempt.ingest = _about_only(attempt.ingest, cleared)
+        only_cleared: Callable[[Sequence[Passage]], tuple[Passage, ...]] = lambda passages: tuple(  # noqa: E731
+            passage for passage in passages if passage.id in cleared
+        )
+        evidence = tuple(filter(None, map(only_cleared, selection.evidence)))
+        return Gathered(only_cleared(selection.ranked), evidence, (_about_only(selection.record, cleared),))
+
+    async def _ask_authorities(self, query: Query, passages: Sequence[Passage]) -> dict[PassageId, Ruling]:
+        tools = {result.id for result in query.tool_results}
+        documents = [passage for passage in passages if passage.id not in tools]
+        authorities = self._parts.authorities if documents else ()
+        replies = await asyncio.gather(
+            *(each.refused(query.tenant, query.principal, documents) for each in authorities)
+        )
+        return {
+            passage.id: Ruling(passage.document_id, False, passage.id, reasons=(f"refused_by_{authority.name}",))
+            for authority, refused in zip(authorities, replies, strict=True)
+            for passage in documents
+            if passage.id in refused
+        }
+
+
+def _about_only(record: RingRecord, cleared: Collection[PassageId]) -> RingRecord:
+    """A record names no passage that the authorities have not let this user read."""
+    return replace(record, rulings=tuple(ruling for ruling in record.rulings if ruling.passage_id in cleared))

@@ -1,0 +1,95 @@
+"""After an incident: follow changes, trace what was used, revoke it, and purge it."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from dataclasses import replace
+
+from trishield.access.permissions import require
+from trishield.model import limits
+from trishield.model.decisions import Decision
+from trishield.model.errors import NotFound, ShuttingDown
+from trishield.model.identity import Caller, Role
+from trishield.model.ids import DecisionId, DocumentId, Tenant
+from trishield.model.ledger import Batch, Change, Event, EventKind, Head, Revocation, Subject
+from trishield.model.trust import Tier
+from trishield.model.validation import check_name, check_names
+from trishield.pipeline.keeping import batch_of, commit, deleted
+from trishield.pipeline.parts import Parts
+
+# Events are polled for, since another replica may have written them.
+_EVENT_POLL_SECONDS = 0.25
+
+
+class Incidents:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._store = parts.store
+        self._run = parts.control_workers.run
+        self._draining = False
+
+    def end_streams(self) -> None:
+        """Event streams never finish by themselves, so a drain would wait out its whole time for them."""
+        self._draining = True
+
+    async def decision(self, caller: Caller, tenant: Tenant, id_: DecisionId) -> Decision:
+        require(caller, Role.ADMIN, tenant)
+        check_name("decision_id", id_, required=True)
+        decision = await self._run(self._store.decision, tenant, id_)
+        if decision is None:
+            raise NotFound("decision_id: no such decision in this tenant; it may be past its retention")
+        return decision
+
+    async def traceback(
+        self, caller: Caller, tenant: Tenant, subject: Subject | None, limit: int, before: str = ""
+    ) -> list[Decision]:
+        """Newest first: the decisions that used the subject or, with none, all of them."""
+        require(caller, Role.ADMIN, tenant)
+        check_name("page_token", before)
+        return await self._run(self._store.decisions, tenant, limit, before=DecisionId(before) or None, used=subject)
+
+    async def revoke(self, caller: Caller, tenant: Tenant, subject: Subject, note: str = "") -> Decision:
+        require(caller, Role.ADMIN, tenant)
+        check_name("note", note)
+        decision = self._parts.audit.decide(caller, tenant, "Revoke", f"revoked_{subject.kind}", [subject.record()])
+        batch = Batch(decision, revoke=(Revocation(subject, decision.time, caller.name, note),))
+        return (await commit(self._parts, tenant, (), lambda _: batch)).decision
+
+    async def restore(self, caller: Caller, tenant: Tenant, subject: Subject) -> Decision:
+        if subject not in {revocation.subject for revocation in await self.revocations(caller, tenant)}:
+            raise NotFound("subject: is not revoked in this tenant")
+        decision = self._parts.audit.decide(caller, tenant, "Restore", f"restored_{subject.kind}", [subject.record()])
+        return (await commit(self._parts, tenant, (), lambda _: Batch(decision, restore=(subject,)))).decision
+
+    async def revocations(self, caller: Caller, tenant: Tenant) -> list[Revocation]:
+        require(caller, Role.ADMIN, tenant)
+        return await self._run(self._store.revocations, tenant)
+
+    async def purge(self, caller: Caller, tenant: Tenant, ids: Sequence[DocumentId]) -> Decision:
+        require(caller, Role.ADMIN, tenant)
+        check_names("document_ids", ids, required=True)
+
+        def plan(heads: Mapping[DocumentId, Head]) -> Batch:
+            gone = [deleted(id_, heads.get(id_), caller, Tier.CURATED) for id_ in dict.fromkeys(ids)]
+            changes = [Change(EventKind.PURGED, replace(head, title="", metadata={})) for head in gone]
+            return batch_of(self._parts, caller, tenant, "Purge", "purged", changes)
+
+        return (await commit(self._parts, tenant, ids, plan)).decision
+
+    async def events(
+        self, caller: Caller, tenant: Tenant, after: int, *, everything: bool, follow: bool
+    ) -> AsyncGenerator[Event, None]:
+        """Changes to curated documents and new quarantines, or everything."""
+        require(caller, Role.ADMIN, tenant)
+        while True:
+            page = await self._run(self._store.events, tenant, after, limits.MAX_PAGE)
+            for event in page:
+                after = event.sequence
+                curated = self._parts.trust.tier(event.source) is Tier.CURATED
+                if everything or curated or event.kind is EventKind.QUARANTINED:
+                    yield event
+            if not page:
+                if not follow:
+                    return
+                if self._draining:
+                    raise ShuttingDown("the server is shutting down; resume after the last sequence")
+                await asyncio.sleep(_EVENT_POLL_SECONDS)

@@ -1,0 +1,62 @@
+"""Finds what Ring 1 compares a document's vectors with."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Sequence
+from threading import Lock
+
+import numpy as np
+
+from trishield.model.documents import Document, Screened
+from trishield.model.embedding import Surroundings
+from trishield.model.ids import DocumentId, Tenant, Vectors
+from trishield.pipeline.ports import IngestRing, Store
+
+_SAMPLE = 512
+_SAMPLE_FRESH_SECONDS = 60
+_TENANTS_REMEMBERED = 16
+_RECENT_BY_AUTHOR = 64
+
+
+class Placer:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._samples: OrderedDict[Tenant, tuple[float, Vectors]] = OrderedDict()
+        self._lock = Lock()
+
+    def place(
+        self, ring: IngestRing, tenant: Tenant, arrivals: Sequence[tuple[Document, Screened, Vectors]]
+    ) -> list[Screened]:
+        corpus = self.corpus(tenant)
+        recent: dict[tuple[str, str], dict[DocumentId, Vectors]] = {}
+        placed = []
+        for document, screened, vectors in arrivals:
+            if not len(vectors):
+                placed.append(screened)
+                continue
+            others = corpus[:0]
+            if document.author:
+                voice = (document.source, document.author)
+                if voice not in recent:
+                    recent[voice] = dict(self._store.recent_vectors(tenant, *voice, _RECENT_BY_AUTHOR))
+                earlier = recent[voice]
+                earlier.pop(document.id, None)
+                if earlier:
+                    others = np.stack(list(earlier.values()))
+                if len(earlier) >= _RECENT_BY_AUTHOR:
+                    del earlier[next(iter(earlier))]
+                earlier[document.id] = vectors[0]
+            placed.append(ring.place(screened, vectors, Surroundings(corpus, others)))
+        return placed
+
+    def corpus(self, tenant: Tenant) -> Vectors:
+        """A full sample is kept for a while: by then, further writes hardly move it."""
+        with self._lock:
+            taken, sample = self._samples.get(tenant, (0.0, None))
+        if sample is None or len(sample) < _SAMPLE or time.monotonic() - taken > _SAMPLE_FRESH_SECONDS:
+            sample = self._store.sample_vectors(tenant, _SAMPLE)
+            with self._lock:
+                self._samples[tenant] = (time.monotonic(), sample)
+                if len(self._samples) > _TENANTS_REMEMBERED:
+                    self._samples.popitem(last=False)
+        return sample

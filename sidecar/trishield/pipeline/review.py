@@ -1,0 +1,111 @@
+"""The quarantine queue: list, inspect, release and reject."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from trishield.access.permissions import require
+from trishield.model import limits
+from trishield.model.errors import InvalidInput, NotFound
+from trishield.model.identity import Caller, Role
+from trishield.model.ids import DocumentId, Tenant
+from trishield.model.ledger import Batch, Body, Change, EventKind, Head, State
+from trishield.model.search import Listing
+from trishield.model.trust import SourceSet
+from trishield.model.validation import check_name, check_names
+from trishield.pipeline.keeping import batch_of, commit
+from trishield.pipeline.parts import Parts
+
+_QUARANTINED = frozenset({State.QUARANTINED})
+
+
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    head: Head
+    body: Body | None
+    history: list[Head]
+    revoked: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewTarget:
+    """The listed documents and fingerprints, or else every quarantined document with that finding and source."""
+
+    document_ids: tuple[DocumentId, ...] = ()
+    fingerprints: tuple[str, ...] = ()
+    finding: str = ""
+    source: str = ""
+
+    def __post_init__(self) -> None:
+        check_names("target.document_ids", self.document_ids)
+        check_names("target.fingerprints", self.fingerprints)
+        if bool(self.document_ids or self.fingerprints) == bool(self.finding or self.source):
+            raise InvalidInput("target", "give either document_ids and fingerprints, or a finding and a source")
+
+
+class Review:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+
+    async def quarantined(self, caller: Caller, listing: Listing) -> list[Head]:
+        require(caller, Role.ADMIN, listing.tenant)
+        return await self._parts.control_workers.run(self._parts.store.heads, replace(listing, states=_QUARANTINED))
+
+    async def inspect(self, caller: Caller, tenant: Tenant, id_: DocumentId, edition: int = 0) -> Inspection:
+        require(caller, Role.ADMIN, tenant)
+        check_name("document_id", id_, required=True)
+        return await self._parts.control_workers.run(self._inspect, tenant, id_, edition)
+
+    async def release(self, caller: Caller, tenant: Tenant, target: ReviewTarget) -> Batch:
+        return await self._settle(caller, tenant, target, "Release", State.ACTIVE, EventKind.RELEASED)
+
+    async def reject(self, caller: Caller, tenant: Tenant, target: ReviewTarget) -> Batch:
+        return await self._settle(caller, tenant, target, "Reject", State.REJECTED, EventKind.REJECTED)
+
+    def _inspect(self, tenant: Tenant, id_: DocumentId, number: int) -> Inspection:
+        store = self._parts.store
+        standing = store.standing(tenant, [id_])
+        head = standing.heads.get(id_)
+        if head is None:
+            raise NotFound("document_id: no such document in this tenant")
+        if not 0 <= number <= head.edition:
+            raise NotFound(f"edition: the document has editions 1 to {head.edition}")
+        edition = store.edition(tenant, id_, number or head.edition)
+        return Inspection(
+            edition.head if edition and edition.head.edition != head.edition else head,
+            edition.body if edition else None,
+            store.history(tenant, id_),
+            standing.is_revoked(id_, head.source, head.author),
+        )
+
+    async def _settle(
+        self, caller: Caller, tenant: Tenant, target: ReviewTarget, operation: str, state: State, kind: EventKind
+    ) -> Batch:
+        require(caller, Role.ADMIN, tenant)
+        matching = await self._parts.control_workers.run(self._matching, tenant, target)
+
+        def plan(heads: Mapping[DocumentId, Head]) -> Batch:
+            for id_ in target.document_ids:
+                if id_ not in heads or heads[id_].state is State.DELETED:
+                    raise NotFound(f"target.document_ids: {id_} is not in this tenant; nothing was changed")
+            # An edition written since the listing has not been seen, so it stays in the queue.
+            chosen = [heads[id_] for id_ in dict.fromkeys(target.document_ids)]
+            chosen += [head for head in matching if heads.get(head.id) == head and head.id not in target.document_ids]
+            changes = [
+                Change(kind, replace(head, revision=head.revision + 1, state=state))
+                for head in chosen
+                if head.state is not state
+            ]
+            reviews = dict.fromkeys([*target.fingerprints, *(change.head.fingerprint for change in changes)], state)
+            return replace(batch_of(self._parts, caller, tenant, operation, kind.value, changes), reviews=reviews)
+
+        return await commit(self._parts, tenant, [*target.document_ids, *(head.id for head in matching)], plan)
+
+    def _matching(self, tenant: Tenant, target: ReviewTarget) -> list[Head]:
+        if target.document_ids and not target.fingerprints:
+            return []
+        listing = Listing(tenant, limits.MAX_PAGE, "", _QUARANTINED, SourceSet.of([target.source]), target.finding)
+        found: list[Head] = []
+        while page := self._parts.store.heads(listing):
+            found += (head for head in page if not target.fingerprints or head.fingerprint in target.fingerprints)
+            listing = replace(listing, after=page[-1].id)
+        return found

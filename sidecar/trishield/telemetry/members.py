@@ -1,0 +1,48 @@
+"""GenAI spans and metrics around a panel member."""
+
+import time
+
+from opentelemetry.trace import SpanKind
+
+from trishield.model.errors import MemberFailed
+from trishield.model.panel import Prompt, Reply
+from trishield.pipeline.ports import PanelMember
+from trishield.telemetry.observer import SECONDS_BUCKETS, Observer
+
+_CONVENTIONAL_PROVIDER_NAMES = {"mistral": "mistral_ai"}
+
+
+class ObservedMember:
+    def __init__(self, member: PanelMember, observer: Observer) -> None:
+        self.name, self.provider, self.model = member.name, member.provider, member.model
+        self.passage_budget = member.passage_budget
+        self._member = member
+        self._observer = observer
+        self._tokens = observer.meter.create_histogram("gen_ai.client.token.usage", "{token}")
+        self._time = observer.meter.create_histogram(
+            "gen_ai.client.operation.duration", "s", explicit_bucket_boundaries_advisory=SECONDS_BUCKETS
+        )
+        self._attributes = {
+            "gen_ai.operation.name": "chat",
+            "gen_ai.provider.name": _CONVENTIONAL_PROVIDER_NAMES.get(member.provider, member.provider),
+            "gen_ai.request.model": member.model,
+        }
+
+    async def ask(self, prompt: Prompt) -> Reply:
+        started = time.perf_counter()
+        with self._observer.span(f"chat {self.model}", self._attributes, kind=SpanKind.CLIENT) as span:
+            span.set_attributes({"trishield.task": prompt.task.value, "trishield.passages": len(prompt.passages)})
+            try:
+                reply = await self._member.ask(prompt)
+            except MemberFailed as failure:
+                span.set_attribute("trishield.cause", failure.cause)
+                self._time.record(time.perf_counter() - started, self._attributes | {"error.type": failure.cause})
+                raise
+            self._time.record(time.perf_counter() - started, self._attributes)
+            for kind, count in (("input", reply.usage.input_tokens), ("output", reply.usage.output_tokens)):
+                span.set_attribute(f"gen_ai.usage.{kind}_tokens", count)
+                self._tokens.record(count, self._attributes | {"gen_ai.token.type": kind})
+            return reply
+
+    async def close(self) -> None:
+        await self._member.close()

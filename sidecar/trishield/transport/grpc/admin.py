@@ -1,0 +1,134 @@
+"""`AdminService`."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from trishield.app import App
+from trishield.model import limits
+from trishield.model.decisions import Decision
+from trishield.model.identity import Caller
+from trishield.model.ids import DecisionId, DocumentId
+from trishield.model.ledger import Body, Head, Subject, SubjectKind
+from trishield.model.search import Listing
+from trishield.model.trust import SourceSet
+from trishield.model.validation import page_size
+from trishield.pipeline.admission import Lane
+from trishield.pipeline.review import ReviewTarget
+from trishield.transport.grpc import incoming, outgoing
+from trishield.transport.grpc.incoming import tenant
+from trishield.v1 import admin_pb2 as pb
+from trishield.v1.rag_pb2 import DocumentInfo
+
+SERVICE = pb.DESCRIPTOR.services_by_name["AdminService"]
+# A stream of events may stay open for days, so it holds no turn.
+LANES: dict[str, Lane | None] = {method.name: Lane.CONTROL for method in SERVICE.methods} | {"WatchEvents": None}
+
+
+class AdminService:
+    def __init__(self, app: App) -> None:
+        self._review = app.review
+        self._incidents = app.incidents
+        self._trust = app.parts.trust
+
+    async def ListQuarantine(self, caller: Caller, request: pb.ListQuarantineRequest) -> pb.ListQuarantineResponse:
+        size, sources = page_size(request.page_size), SourceSet.of([request.source])
+        listing = Listing(tenant(request.tenant), size, request.page_token, sources=sources, finding=request.finding)
+        heads = await self._review.quarantined(caller, listing)
+        token = heads[-1].id if len(heads) == size else ""
+        return pb.ListQuarantineResponse(documents=map(self._info, heads), next_page_token=token)
+
+    async def Inspect(self, caller: Caller, request: pb.InspectRequest) -> pb.InspectResponse:
+        id_ = DocumentId(request.document_id)
+        found = await self._review.inspect(caller, tenant(request.tenant), id_, request.edition)
+        body = found.body or Body("")
+        return pb.InspectResponse(
+            document=self._info(found.head),
+            text=body.text,
+            hidden=[pb.HiddenText(text=h.text, technique=h.technique, position=h.position) for h in body.hidden],
+            findings=map(outgoing.finding, body.findings),
+            history=map(self._info, found.history),
+            revoked=found.revoked,
+        )
+
+    async def Release(self, caller: Caller, request: pb.ReleaseRequest) -> pb.ReleaseResponse:
+        batch = await self._review.release(caller, tenant(request.tenant), _target(request.target))
+        return pb.ReleaseResponse(decision_id=batch.decision.id, document_ids=[each.head.id for each in batch.changes])
+
+    async def Reject(self, caller: Caller, request: pb.RejectRequest) -> pb.RejectResponse:
+        batch = await self._review.reject(caller, tenant(request.tenant), _target(request.target))
+        return pb.RejectResponse(decision_id=batch.decision.id, document_ids=[each.head.id for each in batch.changes])
+
+    async def WatchEvents(
+        self, caller: Caller, request: pb.WatchEventsRequest
+    ) -> AsyncGenerator[pb.WatchEventsResponse, None]:
+        events = self._incidents.events(
+            caller, tenant(request.tenant), request.after, everything=request.all, follow=not request.no_follow
+        )
+        async with aclosing(events):
+            async for event in events:
+                yield pb.WatchEventsResponse(event=pb.Event(**outgoing.same_fields(event)))
+
+    async def GetDecision(self, caller: Caller, request: pb.GetDecisionRequest) -> pb.GetDecisionResponse:
+        decision = await self._incidents.decision(caller, tenant(request.tenant), DecisionId(request.decision_id))
+        return pb.GetDecisionResponse(decision=_decision(decision))
+
+    async def Traceback(self, caller: Caller, request: pb.TracebackRequest) -> pb.TracebackResponse:
+        subject = incoming.subject(request.subject) if request.subject.WhichOneof("kind") else None
+        size = page_size(request.page_size)
+        found = await self._incidents.traceback(caller, tenant(request.tenant), subject, size, request.page_token)
+        token = found[-1].id if len(found) == size else ""
+        return pb.TracebackResponse(decisions=map(_decision, found), next_page_token=token)
+
+    async def Revoke(self, caller: Caller, request: pb.RevokeRequest) -> pb.RevokeResponse:
+        subject = incoming.subject(request.subject)
+        decision = await self._incidents.revoke(caller, tenant(request.tenant), subject, request.note)
+        traced = await self.Traceback(
+            caller, pb.TracebackRequest(tenant=request.tenant, subject=request.subject, page_size=limits.DEFAULT_PAGE)
+        )
+        return pb.RevokeResponse(
+            decision_id=decision.id, affected=traced.decisions, next_page_token=traced.next_page_token
+        )
+
+    async def Restore(self, caller: Caller, request: pb.RestoreRequest) -> pb.RestoreResponse:
+        decision = await self._incidents.restore(caller, tenant(request.tenant), incoming.subject(request.subject))
+        return pb.RestoreResponse(decision_id=decision.id)
+
+    async def ListRevocations(self, caller: Caller, request: pb.ListRevocationsRequest) -> pb.ListRevocationsResponse:
+        revocations = await self._incidents.revocations(caller, tenant(request.tenant))
+        return pb.ListRevocationsResponse(
+            revocations=[
+                pb.Revocation(**outgoing.same_fields(each, subject=_subject(each.subject))) for each in revocations
+            ]
+        )
+
+    async def Purge(self, caller: Caller, request: pb.PurgeRequest) -> pb.PurgeResponse:
+        ids = incoming.document_ids(request.document_ids)
+        return pb.PurgeResponse(decision_id=(await self._incidents.purge(caller, tenant(request.tenant), ids)).id)
+
+    def _info(self, head: Head) -> DocumentInfo:
+        return outgoing.document_info(head, self._trust, for_admin=True)
+
+
+def _target(message: pb.ReviewTarget) -> ReviewTarget:
+    ids = incoming.document_ids(message.document_ids)
+    return ReviewTarget(ids, tuple(message.fingerprints), message.finding, message.source)
+
+
+def _subject(subject: Subject) -> pb.Subject:
+    return pb.Subject(**{"document_id" if subject.kind is SubjectKind.DOCUMENT else subject.kind.value: subject.name})
+
+
+def _decision(decision: Decision) -> pb.Decision:
+    message = pb.Decision(
+        id=decision.id,
+        operation=decision.operation,
+        caller=decision.caller,
+        user=decision.user,
+        outcome=decision.outcome,
+        report=outgoing.report(decision, decision.rings, explain=True),
+        used=[pb.PassageUse(**outgoing.same_fields(use)) for use in decision.used],
+        query=decision.query,
+        answer=decision.answer,
+    )
+    message.time.FromDatetime(decision.time)
+    return message

@@ -1,0 +1,82 @@
+"""`RagService`."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from trishield.app import App
+from trishield.model.answers import Progress
+from trishield.model.identity import Caller
+from trishield.model.ids import DocumentId
+from trishield.model.search import Listing
+from trishield.model.trust import SourceSet
+from trishield.model.validation import page_size
+from trishield.pipeline.admission import Lane
+from trishield.pipeline.answering import final_answer
+from trishield.transport.grpc import incoming, outgoing
+from trishield.v1 import rag_pb2 as pb
+
+SERVICE = pb.DESCRIPTOR.services_by_name["RagService"]
+LANES = {
+    "Index": Lane.WRITE,
+    "Delete": Lane.CONTROL,
+    "SetReaders": Lane.CONTROL,
+    "ListDocuments": Lane.CONTROL,
+    "Retrieve": Lane.READ,
+    "Generate": Lane.GENERATE,
+    "GenerateStream": Lane.GENERATE,
+}
+
+
+class RagService:
+    def __init__(self, app: App) -> None:
+        self._app = app
+
+    async def Index(self, caller: Caller, request: pb.IndexRequest) -> pb.IndexResponse:
+        documents = incoming.documents(request.documents)
+        result = await self._app.indexing.index(caller, incoming.tenant(request.tenant), documents)
+        return pb.IndexResponse(**outgoing.screenings(result))
+
+    async def Delete(self, caller: Caller, request: pb.DeleteRequest) -> pb.DeleteResponse:
+        ids = incoming.document_ids(request.document_ids)
+        decision = await self._app.keeping.delete(caller, incoming.tenant(request.tenant), ids)
+        return pb.DeleteResponse(decision_id=decision.id)
+
+    async def SetReaders(self, caller: Caller, request: pb.SetReadersRequest) -> pb.SetReadersResponse:
+        expected = request.expected_revision if request.HasField("expected_revision") else None
+        decision, revision = await self._app.keeping.set_readers(
+            caller, incoming.tenant(request.tenant), DocumentId(request.document_id), tuple(request.readers), expected
+        )
+        return pb.SetReadersResponse(decision_id=decision.id, revision=revision)
+
+    async def ListDocuments(self, caller: Caller, request: pb.ListDocumentsRequest) -> pb.ListDocumentsResponse:
+        listing = Listing(
+            incoming.tenant(request.tenant),
+            page_size(request.page_size),
+            request.page_token,
+            incoming.states(request.states),
+            SourceSet.of(request.sources),
+        )
+        heads = await self._app.keeping.list_documents(caller, listing)
+        return pb.ListDocumentsResponse(
+            documents=[outgoing.document_info(head, self._app.parts.trust, for_admin=False) for head in heads],
+            next_page_token=heads[-1].id if len(heads) == listing.limit else "",
+        )
+
+    async def Retrieve(self, caller: Caller, request: pb.RetrieveRequest) -> pb.RetrieveResponse:
+        result = await self._app.reading.retrieve(caller, incoming.retrieve_query(request))
+        return pb.RetrieveResponse(**outgoing.retrieved(result, explain=request.explain))
+
+    async def Generate(self, caller: Caller, request: pb.GenerateRequest) -> pb.GenerateResponse:
+        result = await final_answer(self._app.answering.generate(caller, incoming.generation(request)))
+        return pb.GenerateResponse(**outgoing.answered(result, explain=request.explain))
+
+    async def GenerateStream(
+        self, caller: Caller, request: pb.GenerateStreamRequest
+    ) -> AsyncGenerator[pb.GenerateStreamResponse, None]:
+        async with aclosing(self._app.answering.generate(caller, incoming.generation(request.request))) as events:
+            async for event in events:
+                if isinstance(event, Progress):
+                    yield pb.GenerateStreamResponse(progress=pb.Progress(stage=event.stage, step=event.step))
+                else:
+                    result = pb.GenerateResponse(**outgoing.answered(event, explain=request.request.explain))
+                    yield pb.GenerateStreamResponse(result=result)
