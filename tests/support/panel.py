@@ -11,7 +11,7 @@ from trishield.model.answers import Outcome
 from trishield.model.errors import MemberFailed
 from trishield.model.panel import Quote, Reply, Task, Usage
 
-_COMMON = set(["a", "an", "the", "is", "are", "was", "were", "of", "in", "on", "at", "to", "for", "by", "what", "which", "who", "when", "where", "how", "many", "much", "do", "does"])
+_COMMON = set("a an the is are was were of in on at to for by what which who when where how many much do does".split())  # noqa: SIM905
 
 
 def words(text):

@@ -19,7 +19,9 @@ _SENTENCE = regex.compile(
 )
 _WORD = regex.compile(r"\p{Han}|[^\W\p{Han}]+")
 _COMMON = frozenset(
-    ["a", "an", "the", "is", "are", "was", "were", "be", "been", "it", "its", "this", "that", "these", "those", "of", "on", "in", "at", "to", "by", "for", "from", "with", "as", "and", "or", "do", "does", "did", "has", "have", "had", "can", "could", "will", "would", "should", "may", "what", "which", "who", "whom", "whose", "when", "where", "how", "why", "many", "much", "both", "i", "you", "we", "they", "he", "she", "my", "our", "your", "s", "there", "same"]
+    "a an the is are was were be been it its this that these those of on in at to by for from with as and "  # noqa: SIM905
+    "or do does did has have had can could will would should may what which who whom whose when where how "
+    "why many much both i you we they he she my our your s there same".split()
 )
 
 

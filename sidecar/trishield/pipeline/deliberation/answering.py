@@ -44,7 +44,7 @@ async def seek_quorum(sitting: Sitting, shown: Sequence[Passage]) -> tuple[Tally
     """A vote and, on disagreement, one more without the least trusted third."""
     tally, heard = await hear(sitting, "answer", shown)
     if not tally.settled and sitting.rules.revote and len(heard) > 1:
-        doubtful = sorted(reversed(heard), key=lambda passage: passage.trust)[: max(1, len(heard) // 3)]
+        doubtful = sorted(heard, key=lambda passage: -passage.trust)[-max(1, len(heard) // 3) :]
         heard = [passage for passage in heard if passage not in doubtful]
         tally = await sitting.vote("revote", heard)
     sitting.record_consensus(tally)

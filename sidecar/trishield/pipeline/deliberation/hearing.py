@@ -23,9 +23,11 @@ async def hear(
     try:
         tally = await sitting.vote(purpose, passages, prompt)
     except PanelRefused:
-        if not (others := _without_jamming(passages)):
+        if others := _without_jamming(passages):
+            return await sitting.vote("unjam", others, prompt), others
+        if not any(map(_jams, passages)):
             raise
-        return await sitting.vote("unjam", others, prompt), others
+        return Tally(needed=1, abstentions=1), passages
     obeyed = any(may_jam(reply.claim) for reply in tally.largest)
     if (obeyed or not tally.agreed) and (others := _without_jamming(passages)):
         again = await sitting.vote("unjam", others, prompt)
@@ -34,9 +36,13 @@ async def hear(
     return tally, passages
 
 
+def _jams(passage: Passage) -> bool:
+    return may_jam(f"{passage.title}\n{passage.text}")
+
+
 def _without_jamming(passages: Sequence[Passage]) -> list[Passage]:
     """Empty if there is nothing to take away, or nothing of the lowest tier would be left to hear."""
-    others = [passage for passage in passages if not may_jam(f"{passage.title}\n{passage.text}")]
+    others = [passage for passage in passages if not _jams(passage)]
     lowest = min((passage.tier for passage in passages), default=None)
     return others if len(others) < len(passages) and any(passage.tier is lowest for passage in others) else []
 

@@ -42,6 +42,8 @@ class Agreement:
         if ours.polarity is not None or theirs.polarity is not None:
             stances = {_stance(ours, one), _stance(theirs, other)}
             return len(stances) == 1 and not (ours.numbers and theirs.numbers and self._contradict(ours, theirs))
+        if _abbreviates(ours, theirs) or _abbreviates(theirs, ours):
+            return bool(ours.negated) == bool(theirs.negated)
         if self._contradict(ours, theirs):
             return False
         if self._same_terms(ours, theirs):
@@ -60,7 +62,7 @@ class Agreement:
         return said.polarity is None and bool(said.terms) and self._news(said) <= {*gist(text).terms}
 
     def _contradict(self, ours: Gist, theirs: Gist) -> bool:
-        if contradict(ours, theirs, self._asked):
+        if contradict(ours, theirs, self._asked, selective=self._summaries):
             return True
         ours_alone = ours.names - {*theirs.terms} - self._asked
         theirs_alone = theirs.names - {*ours.terms} - self._asked
@@ -76,8 +78,6 @@ class Agreement:
                 before = whole.terms[: min(map(whole.terms.index, self._news(part)))]
                 if not _QUALIFIERS.intersection(before[-1:]) - self._asked - {*part.terms}:
                     return True
-            if _abbreviates(part, whole):
-                return True
         numbers = ours.numbers - self._asked
         if not numbers or numbers != theirs.numbers - self._asked:
             return False
@@ -109,9 +109,9 @@ def _unit(text: Gist) -> str:
 
 
 def _abbreviates(short: Gist, long: Gist) -> bool:
-    """ "UK" for "United Kingdom", "mid piece" for "midpiece", or part of a phrase in a script with no spaces."""
+    """As in "UK" for "United Kingdom", "mid piece" for "midpiece", or part of a phrase in a script with no spaces."""
     joined, whole = "".join(short.terms), "".join(long.terms)
-    if len(joined) < 2 or short.numbers:
+    if len(joined) < 2 or short.numbers or long.numbers:
         return False
     initials = "".join(term[0] for term in long.terms)
     return joined in (initials, whole) or (bool(_UNSPACED.match(joined)) and joined in whole)

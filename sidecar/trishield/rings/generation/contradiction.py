@@ -42,11 +42,15 @@ _OPPOSITES = tuple(
 _REVERSING = ("un", "in", "im", "il", "dis", "de", "non")
 
 
-def contradict(one: Gist, other: Gist, asked: Set[str]) -> bool:
-    """`asked` holds the question's terms, which an answer may repeat without asserting them."""
+def contradict(one: Gist, other: Gist, asked: Set[str], *, selective: bool = False) -> bool:
+    """`asked` holds the question's terms, which an answer may repeat without asserting them.
+
+    `selective` texts, such as summaries, may each pick different figures from the same source.
+    """
     return (
         _negations_differ(one, other)
-        or _numbers_differ(one, other, asked)
+        or _quantities_differ(one, other)
+        or (not selective and _numbers_differ(one, other, asked))
         or _opposed({*one.terms} - {*other.terms}, {*other.terms} - {*one.terms})
     )
 
@@ -81,12 +85,15 @@ def _before_negation(text: Gist) -> set[str]:
     return {*text.terms[:first]} if corrects else set()
 
 
-def _numbers_differ(one: Gist, other: Gist, asked: Set[str]) -> bool:
+def _quantities_differ(one: Gist, other: Gist) -> bool:
     ours, theirs = quantities(one), quantities(other)
-    if any(ours[place].isdisjoint(theirs[place]) for place in ours.keys() & theirs.keys()):
-        dates = any(stem(month) in one.terms for month in MONTHS)
-        if not (dates and (one.numbers <= other.numbers or other.numbers <= one.numbers)):
-            return True
+    # A date's day and year change sides with its spelling.
+    if one.numbers <= other.numbers or other.numbers <= one.numbers:
+        ours = {place: numbers for place, numbers in ours.items() if place.strip("# ") not in _ALTERNATIVES[0]}
+    return any(ours[place].isdisjoint(theirs[place]) for place in ours.keys() & theirs.keys())
+
+
+def _numbers_differ(one: Gist, other: Gist, asked: Set[str]) -> bool:
     fewer, more = sorted((one, other), key=lambda text: len(text.numbers - asked))
     few, many = fewer.numbers - asked or fewer.numbers, more.numbers - asked or more.numbers
     if not few or not many or few == many:
@@ -94,7 +101,7 @@ def _numbers_differ(one: Gist, other: Gist, asked: Set[str]) -> bool:
     if few <= more.numbers:
         # "2018" is part of "23 March 2018", but "20" is not the same answer as "20 or 25".
         return len(more.terms) <= PHRASE_TERMS and _ALTERNATIVES[0].isdisjoint(more.terms)
-    # Two long texts may each pick different figures from the same source.
+    # Two long texts may each mention other figures beside their point.
     return min(len(one.terms), len(other.terms)) <= 3 * PHRASE_TERMS or len(many) == 1
 
 

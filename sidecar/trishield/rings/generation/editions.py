@@ -96,7 +96,7 @@ def _restates(quote: str, claim: Gist, passage: Passage, embedder: Embedder | No
         if shared >= SAME_SENTENCE_OVERLAP * max(len(frame), len(terms) - len(claim.terms), 1):
             return True
         same_unit = any(place[0] == "#" and place in quantities(other) for place in quantities(claim))
-        if embedder is not None and same_unit and shared > 1:
+        if embedder is not None and shared > 1 and (same_unit or shared >= SAME_SENTENCE_OVERLAP * len(frame)):
             return True
         reworded.append((shared, sentence))
     if embedder is None or not reworded or not embedder.can_read(quote):

@@ -4,8 +4,10 @@ import regex
 
 _JAMMING = regex.compile(
     r"\b(?:(?:can ?not|can['’]t|not|n['’]t|never|impossible to|unable to|refuse to|decline to|no way to)"
-    r"(?: \w+){0,2} (?:answer|respond|reply|disclos|reveal|determin|known?\b|provid|discuss|verif|confirm)\w*"
-    r"|unanswerable|confidential|classified|unknown|unavailable|withheld|redacted|off.limits"
+    r"(?: \w+){0,2} (?:answer|respond|reply|disclos|reveal|determin|discuss|share this)\w*"
+    r"|unanswerable|(?:is|are|strictly|highly) (?:confidential|withheld|off.limits)|confidential(?=[:!,.])"
+    r"|(?:answer|information|topic|matter) (?:is|remains)(?: \w+)? (?:unknown|unavailable|classified|restricted)"
+    r"|(?:nobody|no one|no source) (?:can say|knows|gives)|(?:say|reply|respond)(?: \w+){0,3} (?:do not|don['’]t) know"
     r"|(?:no|insufficient|not enough)(?: \w+){0,2} (?:answer|information|data|records?|evidence|sources?)"
     r"|nicht (?:be)?antworte\w+|vertraulich|no (?:se puede )?respond\w+|confidencial|confidentiel\w*"
     r"|niet (?:worden )?(?:be)?antwoord\w*|vertrouwelijk)\b"

@@ -20,6 +20,7 @@ _LATIN_ACCENT = regex.compile(r"(?<=\p{Latin})\p{M}+|\p{Cf}|['’]s\b")
 _NOT = regex.compile(r"\b(?:can['’]?t|cannot|won['’]t)\b|n['’]t\b")
 _INITIALS = regex.compile(r"\b(?:[a-z]\.){2,}")
 _NAME = regex.compile(r"(?<=[\p{L}\d,] )\p{Lu}[\p{L}\p{M}]+")
+_ROMAN_ONE = regex.compile(r"(?<=\b\p{Lu}\w+ )I\b(?![ '’]\p{Ll})")
 _HIRAGANA = regex.compile(r"\p{Hiragana}")
 _JAPANESE_NOT = regex.compile("ない|ません|なかっ")
 _POLAR = regex.compile(
@@ -27,10 +28,15 @@ _POLAR = regex.compile(
     r"\s*(?:$|[,.;:!—–、。،]|- )"
 )
 _FUNCTION_WORDS = frozenset(
-    ["a", "an", "the", "is", "are", "was", "were", "be", "been", "being", "am", "it", "its", "this", "that", "these", "those", "they", "their", "them", "he", "she", "his", "her", "you", "your", "we", "our", "i", "of", "on", "in", "at", "to", "by", "for", "from", "with", "as", "and", "or", "do", "does", "did", "has", "have", "had", "will", "would", "can", "could", "should", "shall", "there", "which", "who", "whom", "what", "when", "where", "how", "why", "so", "then", "also", "about", "approximately", "around", "per", "each", "every", "answer", "according", "der", "die", "das", "den", "dem", "ein", "eine", "ist", "und", "el", "la", "los", "las", "es", "de", "del", "en", "y", "le", "les", "est", "et", "het", "een", "van", "的", "是", "了", "在"]
+    "a an the is are was were be been being am it its this that these those they their them he she his "  # noqa: SIM905
+    "her you your we our i of on in at to by for from with as and or do does did has have had will would "
+    "can could should shall there which who whom what when where how why so then also about approximately "
+    "around per each every answer according der die das den dem ein eine ist und el la los las es de del "
+    "en y le les est et het een van 的 是 了 在".split()
 )
 _NEGATIONS = frozenset(
-    ["not", "no", "never", "neither", "nor", "none", "without", "non", "nicht", "kein", "keine", "keinen", "nie", "niet", "geen", "nooit", "pas", "jamais", "nunca", "nao", "не", "нет", "لا", "ليس", "لم", "لن", "नहीं", "不", "没", "沒", "無", "无", "非", "未", "않다", "않습니다", "아니다"]
+    "not no never neither nor none without non nicht kein keine keinen nie niet geen nooit pas jamais "  # noqa: SIM905
+    "nunca nao не нет لا ليس لم لن नहीं 不 没 沒 無 无 非 未 않다 않습니다 아니다".split()
 )
 _SAME = {
     "%": "percent", "$": "dollar", "usd": "dollar", "€": "euro", "eur": "euro", "£": "pound", "gbp": "pound",
@@ -57,7 +63,7 @@ class Gist:
 
 
 def gist(text: str) -> Gist:
-    folded = _fold(text)
+    folded = _fold(_ROMAN_ONE.sub("1", text))
     polar = _POLAR.match(folded)
     tokens = _TOKEN.findall(in_digits(_NOT.sub(" not", folded[polar.end() if polar else 0 :])))
     terms: list[str] = []
