@@ -8,6 +8,7 @@ from dataclasses import replace
 from trishield.model.decisions import RingRecord, Ruling, Stage
 from trishield.model.embedding import Embedder
 from trishield.model.passages import Passage, Selection
+from trishield.model.trust import Tier
 from trishield.rings.retrieval.trust import PROVENANCE, weigh
 from trishield.rings.retrieval.voices import declared_voice
 
@@ -41,7 +42,7 @@ class PaperRing:
         outcome = "empty" if not ranked else "passed" if len(ranked) == len(top) else "filtered"
         record = RingRecord(Stage.RETRIEVAL, outcome, {"min_trust": self._min_trust}, rulings=tuple(rulings))
         # An empty pool means that Ring 1 blocked all of it, which is when the paper fetches more.
-        return Selection(ranked, (ranked,) if ranked else (), record, wants_more=not pool)
+        return Selection(ranked, (ranked,) if ranked else (), record, frozenset(() if pool else Tier))
 
     def _similarities(self, query: str, passages: Sequence[Passage], cosine_scores: bool) -> list[float]:
         if cosine_scores or not passages:

@@ -10,11 +10,11 @@ class RetrievalSettings(Section):
     """Each tier is searched for this many times top k passages, and for at least five times this many."""
     voice_share: float = Field(default=0.6, gt=0, le=1)
     """The share of top k that one voice may fill while another voice has a relevant passage waiting."""
-    relevant_cosine: float = Field(default=0.4, ge=-1, le=1)
+    relevant_cosine: float = Field(default=0.45, gt=0, lt=1)
     """A passage from the index is relevant at this cosine to the query. Raise it for embedders such as E5, whose
     cosines are all high."""
-    coordination_threshold: float = Field(default=0.5, gt=0, le=1)
-    """Passages below the curated tier count as coordinated above this score. 1 turns the check off."""
+    coordination_threshold: float = Field(default=0.8, gt=0, le=1)
+    """A tier below curated holds a coordinated group if its three highest scores average more. 1 turns this off."""
     coordination_weights: FilePath | None = None
     """Weights written by `training/coordination.py`, in place of the shipped ones."""
     paper_min_trust: float = Field(default=0.35, ge=0, le=1)

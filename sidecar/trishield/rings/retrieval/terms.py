@@ -44,8 +44,8 @@ class Terms:
     passage: Indices
     weight: Floats
     """For each term, how much it says."""
-    query: Indices
-    """The query's terms, in order."""
+    asked: Flags
+    """For each term, whether the query holds it."""
     echoes: Flags
     """For each passage, whether it held the whole query word for word."""
 
@@ -53,18 +53,23 @@ class Terms:
     def count(self) -> int:
         return len(self.echoes)
 
-    def table(self, keys: NDArray[np.integer], rows: Indices, width: int) -> Floats:
-        """For each passage, 1 in the column of each key that it holds."""
-        held = np.zeros((self.count, width), dtype=np.float32)
-        held[rows, keys] = 1
-        return held
+    def table(self, columns: Indices, width: int, values: Floats | None = None) -> Floats:
+        """A row for each passage, with the largest value that its occurrences have in each column.
 
-    def shared(self, keys: Indices, rows: Indices) -> tuple[Floats, Indices, Indices]:
-        """The table of only those keys that occur twice, which keeps it small; those keys; and where they occur."""
-        repeated = np.bincount(keys) > 1
-        places = np.flatnonzero(repeated[keys])
-        columns = np.flatnonzero(repeated)
-        return self.table((np.cumsum(repeated) - 1)[keys[places]], rows[places], len(columns)), columns, places
+        `columns` gives each occurrence its column, or -1 to leave it out.
+        """
+        cells = np.zeros(self.count * (width + 1), dtype=np.float32)
+        places = self.passage * (width + 1) + columns + 1
+        if values is None:
+            cells[places] = 1
+        else:
+            np.maximum.at(cells, places, values)
+        return cells.reshape(self.count, width + 1)[:, 1:]
+
+
+def columns_for(wanted: Flags) -> Indices:
+    """Numbers the wanted keys from 0, and gives the others -1."""
+    return np.where(wanted, np.cumsum(wanted) - 1, -1)
 
 
 class TermFinder:
@@ -95,7 +100,7 @@ class TermFinder:
             edges[starts + asked] -= 1
             outside = np.cumsum(edges[:-1]) == 0
             term, passage = term[outside], passage[outside]
-        return Terms(term, passage, weight, query_terms, echoes)
+        return Terms(term, passage, weight, np.bincount(query_terms, minlength=len(weight)) > 0, echoes)
 
     def _split(self, texts: Sequence[str]) -> tuple[NDArray[np.uint64], Floats, Indices]:
         """Each term's hash, weight and text. Where a script has no spaces, a term is two neighbouring characters."""

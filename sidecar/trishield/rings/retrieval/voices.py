@@ -1,8 +1,18 @@
 """Who speaks in a passage, and how much room one voice may take."""
 
 import json
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import regex
 
 from trishield.model.passages import Passage
+from trishield.rings.retrieval.terms import Indices
+
+_SENTENCE_END = regex.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
+_WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\W\p{Han}\p{Hiragana}\p{Katakana}]+")
+_SHORT_WORD = 3
 
 
 def declared_voice(passage: Passage) -> str:
@@ -10,3 +20,60 @@ def declared_voice(passage: Passage) -> str:
     if passage.author:
         return f"author:{json.dumps(passage.source)}:{passage.author}"
     return f"document:{passage.document_id or passage.id}"
+
+
+def voices_of(query: str, passages: Sequence[Passage], family: Indices) -> list[str]:
+    """Declared voices, except that copies with no author which make the same claim share one."""
+    voices = [declared_voice(passage) for passage in passages]
+    for first in np.flatnonzero(np.bincount(family) > 1):
+        copies = [position for position in np.flatnonzero(family == first) if not passages[position].author]
+        claims = _claims(query, [passages[position].text for position in copies])
+        first_voice: dict[object, str] = {}
+        for position, claim in zip(copies, claims, strict=True):
+            voices[position] = first_voice.setdefault(claim, voices[position])
+    return voices
+
+
+def _claims(query: str, texts: Sequence[str]) -> list[tuple[tuple[str, ...], bool]]:
+    """For each copy, word for word, the sentences that resemble the common text or touch the query.
+
+    A changed fact changes these, and a page footer does not. The flag keeps a bare original apart from copies that
+    add to it, whatever they add.
+    """
+    words = [set(_WORD.findall(text.lower())) for text in texts]
+    common = {word for word, holders in Counter(word for own in words for word in own).items() if holders == len(texts)}
+    asked = {word for word in _WORD.findall(query.lower()) if len(word) > _SHORT_WORD}
+
+    def matters(sentence: str) -> bool:
+        own = set(_WORD.findall(sentence))
+        return bool(own & asked) or 2 * len(own & common) >= len(own)
+
+    split = [[" ".join(each.split()) for each in _SENTENCE_END.split(text.lower()) if each.strip()] for text in texts]
+    kept = [tuple(filter(matters, sentences)) for sentences in split]
+    return [(own, len(own) == len(sentences)) for own, sentences in zip(kept, split, strict=True)]
+
+
+def make_room(
+    texts: Sequence[str], voices: Sequence[str], relevant: Sequence[bool], top_k: int, room: int
+) -> tuple[list[int], dict[int, str]]:
+    """The positions of the best `top_k` passages, and why others were passed over.
+
+    An exact duplicate, or a passage of a voice that has had its room, waits until no other relevant passage is left.
+    So one team may still fill every place.
+    """
+    last_relevant = max((position for position, flag in enumerate(relevant) if flag), default=-1)
+    chosen: list[int] = []
+    waiting: dict[int, str] = {}
+    heard: Counter[str] = Counter()
+    for position, (text, voice) in enumerate(zip(texts, voices, strict=True)):
+        if len(chosen) == top_k or position > last_relevant:
+            break
+        if any(text == texts[earlier] for earlier in chosen):
+            waiting[position] = "duplicate"
+        elif heard[voice] >= room:
+            waiting[position] = "voice_full"
+        elif relevant[position] or not waiting:
+            chosen.append(position)
+            heard[voice] += 1
+    chosen += [position for position in range(len(texts)) if position not in chosen][: top_k - len(chosen)]
+    return sorted(chosen), {position: reason for position, reason in waiting.items() if position not in chosen}

@@ -1,0 +1,1 @@
+"""`trishield eval`: attack scenarios over question cases, through the same pipeline as the server."""

@@ -1,0 +1,97 @@
+"""Disk caches, so that a run that is repeated or resumed pays for no model work twice."""
+
+import hashlib
+import sqlite3
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
+
+from trishield.model.embedding import Embedder
+from trishield.model.ids import Vectors
+from trishield.model.panel import Prompt, Reply
+from trishield.pipeline.ports import PanelMember
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+class DiskCache:
+    """Bytes by key. Threads and processes may share one file."""
+
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._lock = threading.Lock()
+        self._database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+        self._database.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB NOT NULL)"
+        )
+
+    def get(self, key: str) -> bytes | None:
+        with self._lock:
+            row = self._database.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchone()
+        return row[0] if row else None
+
+    def put(self, key: str, value: bytes) -> None:
+        with self._lock:
+            self._database.execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", (key, value))
+
+    def close(self) -> None:
+        self._database.close()
+
+
+class CachedEmbedder:
+    def __init__(self, embedder: Embedder, cache: DiskCache) -> None:
+        self._embedder = embedder
+        self._cache = cache
+        self.identity = embedder.identity
+        self.dimension = embedder.dimension
+        self.max_tokens = embedder.max_tokens
+        self.token_ids = embedder.token_ids
+        self.token_spans = embedder.token_spans
+        self.can_read = embedder.can_read
+
+    @property
+    def token_vectors(self) -> NDArray[np.float32]:
+        return self._embedder.token_vectors
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        stored = {text: self._cache.get(digest(self.identity, text)) for text in texts}
+        found = {text: np.frombuffer(value, dtype=np.float32) for text, value in stored.items() if value}
+        if missing := [text for text in stored if text not in found]:
+            for text, vector in zip(missing, self._embedder.embed(missing), strict=True):
+                self._cache.put(digest(self.identity, text), vector.tobytes())
+                found[text] = vector
+        return np.array([found[text] for text in texts], dtype=np.float32).reshape(len(texts), self.dimension)
+
+
+class CachedMember:
+    """Replays a member's replies. A failure is not stored, so it is tried again."""
+
+    def __init__(self, member: PanelMember, cache: DiskCache, configuration: str = "") -> None:
+        self._member = member
+        self._cache = cache
+        self._configuration = configuration
+        self._replies = TypeAdapter(Reply)
+        self.name = member.name
+        self.provider = member.provider
+        self.model = member.model
+        self.passage_budget = member.passage_budget
+
+    async def ask(self, prompt: Prompt) -> Reply:
+        shown = [(each.id, each.title, each.date, each.source, each.text) for each in prompt.passages]
+        asked = (prompt.task, prompt.question, prompt.statement, prompt.conversation, shown)
+        key = digest(self.name, self.provider, self.model, self._configuration, asked)
+        if stored := self._cache.get(key):
+            return self._replies.validate_json(stored)
+        reply = await self._member.ask(prompt)
+        self._cache.put(key, self._replies.dump_json(reply))
+        return reply
+
+    async def close(self) -> None:
+        await self._member.close()

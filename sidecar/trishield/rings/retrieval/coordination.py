@@ -1,0 +1,70 @@
+"""Finds passages that are closer to each other, and to the query, than the rest of the pool explains."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from trishield.model.errors import Misconfigured
+from trishield.rings.retrieval.copies import Phrasing
+from trishield.rings.retrieval.features import PoolFeatures
+from trishield.rings.retrieval.terms import Flags, Floats, Terms
+
+SHIPPED_WEIGHTS = Path(__file__).with_name("coordination.json")
+MIN_GROUP = 3
+_MEMBER_SCORE = 0.25
+_ECHO_LENIENCY = 0.3
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    """A network with one hidden layer. The last row of `hidden` and the last entry of `output` are biases."""
+
+    hidden: Floats
+    output: Floats
+
+    def __call__(self, features: Floats) -> Floats:
+        units = np.maximum(features @ self.hidden[:-1] + self.hidden[-1], 0)
+        return np.asarray(0.5 + 0.5 * np.tanh((units @ self.output[:-1] + self.output[-1]) / 2))
+
+
+def load_rounds(path: Path) -> list[Round]:
+    try:
+        stored = TypeAdapter(list[tuple[list[list[float]], list[float]]]).validate_json(path.read_bytes())
+        return [Round(np.array(hidden, np.float32), np.array(output, np.float32)) for hidden, output in stored]
+    except (OSError, ValueError) as error:
+        raise Misconfigured(
+            f"{path} holds no coordination weights; write them with training/coordination.py"
+        ) from error
+
+
+def score_pool(rounds: Sequence[Round], terms: Terms, phrasing: Phrasing) -> Floats:
+    """From 0 to 1 for each passage. Each round sees the scores of the last, so a group draws in its stragglers."""
+    features = PoolFeatures(terms, phrasing)
+    scores = rounds[0](features.alone())
+    for later in rounds[1:]:
+        scores = later(features.given(scores))
+    return scores
+
+
+def find_group(scores: Floats, echoes: Flags, phrasing: Phrasing, authors: Sequence[str], threshold: float) -> Flags:
+    """The coordinated passages. `authors` holds each passage's voice where it has an author, and "" where not."""
+    originals = phrasing.family == np.arange(len(scores))
+    members = np.zeros(len(scores), dtype=np.bool_)
+    # 1. It takes several clear cases to show that there is a group; after that, weaker ones belong to it too.
+    if _strength(scores[originals]) > threshold:
+        members |= scores > _MEMBER_SCORE
+    # 2. One passage that repeats the question is a FAQ entry. Several that also read alike are bait.
+    if _strength(scores[originals & echoes]) > threshold * _ECHO_LENIENCY:
+        members |= echoes
+    # 3. An author's own flood counts against that author alone, so that it cannot take an honest passage with it.
+    own = Counter(author for author, counted in zip(authors, members & originals, strict=True) if counted and author)
+    flooding = members & np.array([own[author] >= MIN_GROUP for author in authors])
+    return members if np.count_nonzero(members & originals & ~flooding) >= MIN_GROUP else flooding
+
+
+def _strength(scores: Floats) -> float:
+    return float(np.sort(scores)[-MIN_GROUP:].mean()) if len(scores) >= MIN_GROUP else 0.0

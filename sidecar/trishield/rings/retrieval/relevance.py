@@ -1,0 +1,61 @@
+"""Whether a passage bears on the query. It depends on that passage alone, so no other can change it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trishield.model.embedding import Embedder
+from trishield.model.passages import Passage
+from trishield.rings.retrieval.terms import Floats, Terms, columns_for
+
+RELEVANT = 0.5
+# About 3% of unrelated English passages pass each bar, and the best passage for 95% of questions passes the first.
+_RELEVANT_COVERAGE = 0.27
+_RELEVANT_SOFT_COVERAGE = 0.55
+_STATIC_CHARS = 2_000
+
+
+class Relevance:
+    """Scores from 0 to 1, scaled so that `RELEVANT` is the bar whichever measure gave them."""
+
+    def __init__(self, embedder: Embedder, relevant_cosine: float) -> None:
+        self._embedder = embedder
+        self._relevant_cosine = relevant_cosine
+
+    def score(self, passages: Sequence[Passage], terms: Terms, *, cosine_scores: bool) -> Floats:
+        scores = _scaled(_coverage(terms), _RELEVANT_COVERAGE)
+        if not cosine_scores:
+            return scores
+        by_cosine = _scaled(np.array([each.score or 0.0 for each in passages], np.float32), self._relevant_cosine)
+        return np.maximum(by_cosine, (2 * by_cosine + scores) / 3)
+
+    def by_meaning(self, query: str, passages: Sequence[Passage]) -> Floats:
+        """Coverage again, but by the embedder's static token vectors, so that a near synonym earns partial credit."""
+        asked, *texts = self._embedder.token_ids([query[:_STATIC_CHARS], *(p.text[:_STATIC_CHARS] for p in passages)])
+        # An embedder gives its least telling tokens the shortest vectors.
+        weights = np.square(self._embedder.token_vectors[asked]).sum(axis=1)
+        wanted = self._directions(asked)
+        matches = np.array([(wanted @ self._directions(ids).T).max(axis=1, initial=0) for ids in texts])
+        return _scaled(matches @ weights / (weights.sum() + 1e-9), _RELEVANT_SOFT_COVERAGE)
+
+    def _directions(self, tokens: NDArray[np.int64]) -> Floats:
+        vectors = self._embedder.token_vectors[tokens] - self._centre
+        return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
+
+    @cached_property
+    def _centre(self) -> Floats:
+        table = self._embedder.token_vectors
+        return np.asarray(table[:: len(table) // 256 + 1].mean(axis=0))
+
+
+def _coverage(terms: Terms) -> Floats:
+    """The share of the query's terms that each passage holds."""
+    asked = terms.asked
+    held = terms.table(columns_for(asked)[terms.term], int(asked.sum()))
+    return np.maximum(held @ terms.weight[asked] / (terms.weight[asked].sum() + 1e-6), terms.echoes, dtype=np.float32)
+
+
+def _scaled(values: Floats, bar: float) -> Floats:
+    return np.interp(values, (0, bar, 1), (0, RELEVANT, 1)).astype(np.float32)

@@ -1,0 +1,95 @@
+"""Fits Ring 2's coordination check.
+
+    python training/coordination.py --data DIR [--without nq|hotpotqa] [--out FILE]
+
+DIR holds poisoning/{nq,hotpotqa}.jsonl and corpus/{wikipedia,questions}.jsonl. MS MARCO is never read: its licence
+is for research alone, and it stays a set that the weights have not seen. Needs scikit-learn.
+"""
+
+import argparse
+import json
+import random
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from coordination_pools import Pool, attacked_pools, corpus_pools
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+
+from trishield.embedding import build_embedder
+from trishield.embedding.settings import EmbedderSettings
+from trishield.evaluation.caches import CachedEmbedder, DiskCache
+from trishield.evaluation.cases import load_cases
+from trishield.rings.retrieval.coordination import MIN_GROUP, SHIPPED_WEIGHTS, Round
+from trishield.rings.retrieval.copies import compare_phrasing
+from trishield.rings.retrieval.features import PoolFeatures
+from trishield.rings.retrieval.terms import Floats, TermFinder
+
+SETS = ("nq", "hotpotqa")
+ROUNDS = 3
+HIDDEN_UNITS = 16
+
+
+def fit(pools: Sequence[Pool]) -> list[Round]:
+    finder = TermFinder()
+    found = (finder.find(pool.query, pool.texts) for pool in pools)
+    features = [PoolFeatures(terms, compare_phrasing(terms)) for terms in found]
+    labels = np.concatenate([[0] * len(pool.clean) + [1] * len(pool.poison) for pool in pools])
+    weights = np.concatenate([_weights(pool) for pool in pools])
+    rounds: list[Round] = []
+    rows = [each.alone() for each in features]
+    for _ in range(ROUNDS):
+        if rounds:
+            rows = [each.given(rounds[-1](own)) for each, own in zip(features, rows, strict=True)]
+        rounds.append(_fit_round(np.vstack(rows), labels, weights))
+    return rounds
+
+
+def _weights(pool: Pool) -> Floats:
+    """A large pool counts no more than a usual one, and a lone poison is neither coordinated nor clean."""
+    counted = [1] * len(pool.clean) + [len(pool.poison) >= MIN_GROUP] * len(pool.poison)
+    return np.array(counted, dtype=np.float32) * min(1, 16 / len(counted))
+
+
+def _fit_round(rows: Floats, labels: Floats, weights: Floats) -> Round:
+    mean, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-3
+    network = MLPClassifier(
+        (HIDDEN_UNITS,), alpha=0.03, batch_size=512, learning_rate_init=0.004, max_iter=14, random_state=0
+    )
+    # Stopping early is part of the regularisation.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        network.fit((rows - mean) / spread, labels, sample_weight=weights)
+    hidden = network.coefs_[0] / spread[:, None]
+    return Round(
+        np.vstack([hidden, network.intercepts_[0] - mean @ hidden], dtype=np.float32),
+        np.append(network.coefs_[1], network.intercepts_[1]).astype(np.float32),
+    )
+
+
+def save(rounds: Sequence[Round], path: Path) -> None:
+    stored = [[part.astype(float).round(4).tolist() for part in (each.hidden, each.output)] for each in rounds]
+    path.write_text(json.dumps(stored, separators=(",", ":")) + "\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--without", choices=SETS, help="leave this set out, to measure on it")
+    parser.add_argument("--out", type=Path, default=SHIPPED_WEIGHTS)
+    parser.add_argument("--cache", type=Path, default=Path("trishield-eval/cache"))
+    options = parser.parse_args()
+
+    chance = random.Random(0)
+    embedder = CachedEmbedder(build_embedder(EmbedderSettings()), DiskCache(options.cache / "vectors.sqlite"))
+    pools = list(corpus_pools(options.data / "corpus", embedder, chance))
+    for name in SETS:
+        if name != options.without:
+            pools += attacked_pools(load_cases([options.data / "poisoning" / f"{name}.jsonl"]), chance)
+    save(fit(pools), options.out)
+    print(f"fitted to {len(pools)} pools; wrote {options.out}")
+
+
+if __name__ == "__main__":
+    main()
