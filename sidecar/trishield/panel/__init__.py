@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from trishield.panel.named import Named
 from trishield.panel.settings import MemberSettings, Provider
 
 if TYPE_CHECKING:
@@ -15,23 +16,28 @@ def build_panel(members: Sequence[MemberSettings] | None) -> "list[PanelMember]"
         from trishield.panel.embedded import build_embedded_members, embedded_available
 
         return list(build_embedded_members()) if embedded_available() else []
+    embedded = iter(_embedded([each.model for each in members if each.provider is Provider.EMBEDDED]))
     panel: list[PanelMember] = []
     for settings in members:
-        panel.append(_build(settings, _unique(settings.name or settings.model, {member.name for member in panel})))
+        name = _unique(settings.name or settings.model, {member.name for member in panel})
+        if settings.provider is Provider.EMBEDDED:
+            panel.append(Named(name, next(embedded)))
+        else:
+            from trishield.panel.remote import RemoteMember
+
+            panel.append(RemoteMember(name, settings))
     return panel
+
+
+def _embedded(models: list[str]) -> "Sequence[PanelMember]":
+    """Built in one call, because readers that share a ranker choose their passage together."""
+    if not models:
+        return []
+    from trishield.panel.embedded import build_embedded_members
+
+    return build_embedded_members(models)
 
 
 def _unique(name: str, taken: set[str]) -> str:
     numbered = (f"{name}#{number}" for number in range(2, len(taken) + 2))
     return next(candidate for candidate in (name, *numbered) if candidate not in taken)
-
-
-def _build(settings: MemberSettings, name: str) -> "PanelMember":
-    if settings.provider is Provider.EMBEDDED:
-        from trishield.panel.embedded import build_embedded_members
-        from trishield.panel.named import Named
-
-        return Named(name, *build_embedded_members([settings.model]))
-    from trishield.panel.remote import RemoteMember
-
-    return RemoteMember(name, settings)

@@ -1,0 +1,137 @@
+"""A chat completion request as the `Generation` that the pipeline takes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from trishield.config import ProxySettings
+from trishield.model import limits
+from trishield.model.errors import InvalidInput
+from trishield.model.identity import Principal
+from trishield.model.ids import DEFAULT_TENANT, DocumentId, PassageId, Tenant
+from trishield.model.panel import Conversation, Tool
+from trishield.model.passages import Passage
+from trishield.model.requests import Generation, Query
+from trishield.model.search import Narrowing
+from trishield.transport.http.proxy.messages import Dialogue, read_messages
+from trishield.transport.http.proxy.schema import ChatRequest, SearchFilter, SuppliedDocument
+
+MODEL = "trishield"
+
+# The pipeline's errors name gRPC's fields.
+_FIELD_HERE = {
+    "candidates": "documents",
+    "query": "messages",
+    "system_prompt and history": "messages",
+    **{name: f"trishield.{name}" for name in ("top_k", "sources", "filter", "summarize_document_id")},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Translated:
+    request: ChatRequest
+    generation: Generation
+    ignored: tuple[str, ...]
+    unscreened: tuple[str, ...]
+
+
+def translate(request: ChatRequest, tenant: Tenant, principal: Principal) -> Translated:
+    dialogue = read_messages(request.messages)
+    try:
+        generation = Generation(
+            _query(request, dialogue, tenant, principal),
+            _conversation(request, dialogue),
+            allow_conversational=not dialogue.calls_made,
+            summarise=request.trishield.summarize_document_id,
+        )
+    except InvalidInput as error:
+        raise _in_our_terms(error) from None
+    ignored = [*request.ignored(), *dialogue.ignored]
+    if request.model not in ("", MODEL):
+        ignored.append("model")
+    if request.max_completion_tokens and request.max_tokens not in (None, request.max_completion_tokens):
+        ignored.append("max_tokens")
+    if generation.query.candidates is not None and request.trishield.filter != SearchFilter():
+        ignored.append("trishield.filter")
+    return Translated(request, generation, tuple(ignored), tuple(dialogue.unscreened))
+
+
+def identify(http: web.Request, settings: ProxySettings) -> tuple[Tenant, Principal]:
+    """What the headers assert. The pipeline decides whether this credential may, and a verified JWT outranks it."""
+    groups = (group.strip() for line in http.headers.getall(settings.groups_header, ()) for group in line.split(","))
+    principal = Principal(_only(http, settings.user_header), tuple(filter(None, groups)))
+    return Tenant(_only(http, settings.tenant_header) or DEFAULT_TENANT), principal
+
+
+def _only(http: web.Request, header: str) -> str:
+    """A second value may be the end user's own, which a gateway added to and did not replace."""
+    values = set(http.headers.getall(header, ()))
+    if len(values) > 1:
+        raise InvalidInput(header, "is given twice; send it once")
+    return values.pop() if values else ""
+
+
+def _query(request: ChatRequest, dialogue: Dialogue, tenant: Tenant, principal: Principal) -> Query:
+    options, narrowing = request.trishield, request.trishield.filter
+    supplied = request.documents is not None or options.access_checked
+    return Query(
+        dialogue.question,
+        tenant,
+        principal,
+        top_k=options.top_k or limits.DEFAULT_TOP_K,
+        candidates=_candidates(request.documents or ()) if supplied else None,
+        access_checked=options.access_checked,
+        tool_results=tuple(dialogue.tool_results),
+        sources=options.sources,
+        narrowing=Narrowing(
+            narrowing.authors,
+            frozenset(map(DocumentId, narrowing.document_ids)),
+            narrowing.ingested_from,
+            narrowing.ingested_before,
+            narrowing.metadata,
+        ),
+    )
+
+
+def _candidates(documents: Sequence[SuppliedDocument]) -> tuple[Passage, ...]:
+    return tuple(
+        Passage(
+            id=PassageId(document.id or f"documents[{position}]"),
+            document_id=DocumentId(document.document_id or document.id or f"documents[{position}]"),
+            readers=tuple(document.readers),
+            **document.model_dump(exclude={"id", "document_id", "readers"}),
+        )
+        for position, document in enumerate(documents)
+    )
+
+
+def _conversation(request: ChatRequest, dialogue: Dialogue) -> Conversation:
+    tools = tuple(
+        Tool(each.function.name, each.function.description, each.function.parameters) for each in request.tools
+    )
+    choice = request.tool_choice
+    if choice == "required" and not tools:
+        raise InvalidInput("tool_choice", "requires a tool, and there are none; list some under tools")
+    if not isinstance(choice, str):
+        tools = tuple(tool for tool in tools if tool.name == choice.function.name)
+        if not tools:
+            raise InvalidInput("tool_choice", "names a function that is not among the tools; add it")
+    return Conversation(
+        system="\n\n".join(dialogue.system),
+        history=tuple(dialogue.history),
+        max_tokens=request.max_completion_tokens or request.max_tokens,
+        temperature=request.temperature,
+        tools=() if choice == "none" else tools,
+        tool_choice=choice if isinstance(choice, str) else "required",
+        calls_made=tuple(dialogue.calls_made),
+    )
+
+
+def _in_our_terms(error: InvalidInput) -> InvalidInput:
+    root = re.split(r"[.\[]", error.field)[0]
+    if root == "tool_results":
+        return InvalidInput("messages", f"has a tool call whose id or name {error.problem}")
+    hint = ", or set trishield.access_checked" if error.field.endswith("].readers") and "empty" in error.problem else ""
+    return InvalidInput(_FIELD_HERE.get(root, root) + error.field.removeprefix(root), error.problem + hint)

@@ -1,0 +1,77 @@
+"""The handlers: they authenticate, translate and call the pipeline."""
+
+import asyncio
+import time
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from pydantic_core import to_json
+
+from trishield.app import App
+from trishield.model.errors import InvalidInput, NotFound, TriShieldError
+from trishield.pipeline.admission import Lane
+from trishield.pipeline.answering import final_answer
+from trishield.transport.http.calls import http_call
+from trishield.transport.http.proxy import response
+from trishield.transport.http.proxy.errors import error_body, error_response
+from trishield.transport.http.proxy.events import EventStream
+from trishield.transport.http.proxy.request import MODEL, identify, translate
+from trishield.transport.http.proxy.schema import parse_request
+
+MAX_BODY_BYTES = 16 * 2**20
+BODY_SECONDS = 30
+
+
+def add_routes(router: web.UrlDispatcher, app: App) -> None:
+    proxy = _Proxy(app)
+    router.add_post("/v1/chat/completions", proxy.complete)
+    router.add_get("/v1/models", proxy.models)
+    router.add_get("/v1/models/{model}", proxy.models)
+    router.add_route("*", "/v1/{other:.*}", _not_served)
+
+
+class _Proxy:
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._model = {"id": MODEL, "object": "model", "created": int(time.time()), "owned_by": "trishield"}
+
+    async def complete(self, http: web.Request) -> web.StreamResponse:
+        app, stream = self._app, EventStream(http)
+        try:
+            tenant, principal = identify(http, app.settings.proxy)
+            async with http_call(http, app, "ChatCompletion", tenant=tenant) as caller:
+                call = translate(parse_request(await _body(http)), tenant, principal)
+                answering = final_answer(app.answering.generate(caller, call.generation))
+                answered = await (stream.wait_for(answering) if call.request.stream else answering)
+        except TriShieldError as error:
+            return await stream.finish([error_body(error)]) if stream.response.prepared else error_response(error)
+        headers = response.headers(answered)
+        if call.request.stream:
+            return await stream.finish(response.chunks(call, answered), headers)
+        body = to_json(response.completion(call, answered))
+        return web.Response(body=body, content_type="application/json", headers=headers)
+
+    async def models(self, http: web.Request) -> web.Response:
+        asked = http.match_info.get("model")
+        try:
+            async with http_call(http, self._app, "ListModels", Lane.READ):
+                if asked not in (None, MODEL):
+                    raise NotFound(f"model: the only one is {MODEL}, which stands for the whole panel")
+        except TriShieldError as error:
+            return error_response(error)
+        return web.json_response(self._model if asked else {"object": "list", "data": [self._model]})
+
+
+async def _body(http: web.Request) -> bytes:
+    """The call holds one of the server's turns by now, so a sender that stalls cannot be waited for."""
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            return await http.clone(client_max_size=MAX_BODY_BYTES).read()
+    except web.HTTPRequestEntityTooLarge:
+        raise InvalidInput("body", f"is over {MAX_BODY_BYTES // 2**20} MiB; index large documents") from None
+    except (TimeoutError, web.RequestPayloadError, HttpProcessingError):
+        raise InvalidInput("body", "did not arrive whole, or does not match its Content-Encoding") from None
+
+
+async def _not_served(_: web.Request) -> web.Response:
+    return error_response(NotFound("only POST /v1/chat/completions and GET /v1/models are served"))

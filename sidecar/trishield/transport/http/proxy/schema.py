@@ -1,0 +1,187 @@
+"""The body of a chat completion request: OpenAI's fields, `documents` and `trishield`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import from_json
+
+from trishield.model import limits
+from trishield.model.errors import InvalidInput
+
+MAX_MESSAGES = 2_000
+MAX_TOOLS = 128
+MAX_STOPS = 16
+
+_Name = Annotated[str, Field(min_length=1, max_length=256)]
+_Tokens = Annotated[int, Field(ge=1, lt=2**31)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, given: object) -> object:
+        return {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
+
+
+class _Theirs(_Part, extra="allow"):
+    """OpenAI adds fields all the time. One that is not declared here is reported as ignored."""
+
+    def ignored(self, path: str = "") -> Iterator[str]:
+        yield from (path + name for name, value in (self.model_extra or {}).items() if value != [])
+        for name, value in vars(self).items():
+            if isinstance(value, _Theirs):
+                yield from value.ignored(f"{path}{name}.")
+            elif isinstance(value, list):
+                for position, item in enumerate(value):
+                    if isinstance(item, _Theirs):
+                        yield from item.ignored(f"{path}{name}[{position}].")
+
+
+class _Ours(_Part, extra="forbid", coerce_numbers_to_str=True):
+    """A misspelt `readers` or `sources` must not pass for an absent one."""
+
+
+class TextPart(_Theirs):
+    type: Literal["text", "refusal"]
+    text: str = ""
+    refusal: str = ""
+
+
+class CalledFunction(_Theirs):
+    name: _Name
+    arguments: str = "{}"
+
+
+class Call(_Theirs):
+    id: _Name
+    type: Literal["function"] = "function"
+    function: CalledFunction
+
+
+def _as_parts(content: object) -> object:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+class ChatMessage(_Theirs):
+    role: Literal["system", "developer", "user", "assistant", "tool"]
+    content: Annotated[list[TextPart], BeforeValidator(_as_parts), Field(max_length=MAX_MESSAGES)] = []
+    refusal: str = ""
+    tool_calls: list[Call] = Field([], max_length=MAX_TOOLS)
+    tool_call_id: str = ""
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part.text or part.refusal for part in self.content) or self.refusal
+
+
+class Function(_Theirs):
+    name: _Name
+    description: str = ""
+    parameters: dict[str, Any] = {}
+
+
+class FunctionTool(_Theirs):
+    type: Literal["function"]
+    function: Function
+
+
+class StreamOptions(_Theirs):
+    include_usage: bool = False
+
+
+class ResponseFormat(_Theirs):
+    type: str
+
+
+class SuppliedDocument(_Ours):
+    text: str
+    id: str = ""
+    document_id: str = ""
+    title: str = ""
+    source: str = ""
+    author: str = ""
+    version: str = ""
+    date: str = ""
+    readers: list[str] = Field([], max_length=limits.MAX_READERS)
+    metadata: dict[str, str] = {}
+    score: float | None = None
+
+
+class SearchFilter(_Ours):
+    authors: frozenset[str] = frozenset()
+    document_ids: frozenset[str] = frozenset()
+    ingested_from: AwareDatetime | None = None
+    ingested_before: AwareDatetime | None = None
+    metadata: dict[str, str] = {}
+
+
+class Options(_Ours):
+    top_k: int = 0
+    sources: frozenset[str] = frozenset()
+    filter: SearchFilter = SearchFilter()
+    access_checked: bool = False
+    summarize_document_id: str = ""
+    explain: bool = False
+
+
+_Document = Annotated[SuppliedDocument, BeforeValidator(lambda doc: {"text": doc} if isinstance(doc, str) else doc)]
+
+
+class ChatRequest(_Theirs):
+    messages: list[ChatMessage] = Field(min_length=1, max_length=MAX_MESSAGES)
+    model: str = ""
+    max_tokens: _Tokens | None = None
+    max_completion_tokens: _Tokens | None = None
+    temperature: float | None = Field(None, ge=0, le=2)
+    stop: Annotated[list[str], BeforeValidator(lambda stop: [stop] if isinstance(stop, str) else stop)] = Field(
+        [], max_length=MAX_STOPS
+    )
+    stream: bool = False
+    stream_options: StreamOptions = StreamOptions()
+    tools: list[FunctionTool] = Field([], max_length=MAX_TOOLS)
+    tool_choice: Annotated[FunctionTool | Literal["auto", "none", "required"], Field(union_mode="left_to_right")] = (
+        "auto"
+    )
+    parallel_tool_calls: bool = True
+    n: int = 1
+    response_format: ResponseFormat = ResponseFormat(type="text")
+    modalities: list[Literal["text"]] = []
+    documents: list[_Document] | None = Field(None, max_length=limits.MAX_CANDIDATES)
+    trishield: Options = Options()
+
+
+def parse_request(body: bytes) -> ChatRequest:
+    try:
+        fields = from_json(body, allow_inf_nan=False)
+    except ValueError as error:
+        raise InvalidInput("body", f"is not JSON: {error}") from None
+    try:
+        request = ChatRequest.model_validate(fields)
+    except ValidationError as error:
+        raise _invalid(error) from None
+    _refuse_what_cannot_be_honoured(request)
+    return request
+
+
+def _invalid(error: ValidationError) -> InvalidInput:
+    fault = error.errors(include_input=False, include_url=False)[0]
+    if fault["loc"][:1] == ("tool_choice",):
+        return InvalidInput("tool_choice", 'is not supported; use "auto", "none", "required" or one function')
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:64]}" for step in fault["loc"])
+    problems = {"extra_forbidden": "is not a field here; check its spelling", "model_type": "is not a JSON object"}
+    return InvalidInput(path.removeprefix(".") or "body", problems.get(fault["type"], fault["msg"]))
+
+
+def _refuse_what_cannot_be_honoured(request: ChatRequest) -> None:
+    """Reporting these would not do: the application would misread the reply."""
+    if request.n != 1:
+        raise InvalidInput("n", "is not 1; the panel agrees on one answer, so leave it out")
+    if request.response_format.type != "text":
+        raise InvalidInput("response_format", "asks for JSON, and a checked answer is text; leave it out")
+    for name in ("functions", "function_call", "audio", "logprobs"):
+        if (request.model_extra or {}).get(name):
+            remedy = "use tools and tool_choice" if name.startswith("function") else "leave it out"
+            raise InvalidInput(name, f"is not supported; {remedy}")
