@@ -110,11 +110,12 @@ class Story:
     def _run(
         self, parts: Iterable[Element], paragraph: Element, look: Look, setting: Setting, plain: dict[bool, str]
     ) -> None:
-        for part in parts:
-            tag = part.tag
+        tagged = [(part, part.tag) for part in parts]
+        for part, tag in tagged:
+            if tag == self._run_properties and (own := self._styles.settings(part)):
+                look, plain = {**look, **self._styles.style("character", own.get("rStyle")), **own}, {}
+        for part, tag in tagged:
             if tag == self._run_properties:
-                if own := self._styles.settings(part):
-                    look, plain = {**look, **self._styles.style("character", own.get("rStyle")), **own}, {}
                 continue
             name = "t" if tag == self._t else local_name(part)
             if name in ("t", "delText") or name in _CHARACTERS:

@@ -77,12 +77,8 @@ def _regions(flags: set[str], down: int, last_row: bool, across: int, last_colum
         regions.append(f"band{(across - ('firstColumn' in flags)) % 2 + 1}Vert")
     if "noHBand" not in flags:
         regions.append(f"band{(down - ('firstRow' in flags)) % 2 + 1}Horz")
-    if not across and "firstColumn" in flags:
-        regions.append("firstCol")
-    if last_column and "lastColumn" in flags:
-        regions.append("lastCol")
-    if not down and "firstRow" in flags:
-        regions.append("firstRow")
-    if last_row and "lastRow" in flags:
-        regions.append("lastRow")
-    return tuple(regions)
+    west, east = not across and "firstColumn" in flags, last_column and "lastColumn" in flags
+    north, south = not down and "firstRow" in flags, last_row and "lastRow" in flags
+    edges = {"firstCol": west, "lastCol": east, "firstRow": north, "lastRow": south}
+    edges |= {"nwCell": north and west, "neCell": north and east, "swCell": south and west, "seCell": south and east}
+    return (*regions, *(name for name, applies in edges.items() if applies))

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from urllib.parse import unquote
 
+from selectolax.lexbor import LexborHTMLParser
+
 from trishield.documents.builder import LINE, PARAGRAPH, SPACE
 
 Attributes = Mapping[str, str | None]
@@ -51,6 +53,8 @@ LABELS = _each("title aria-label aria-description aria-roledescription placehold
 LABELS |= {"alt": "html_alt_text", "srcdoc": "html_fallback"}
 STYLING = frozenset({"hidden", "popover", "bgcolor", "background", "color", "text", "href", "x", "y", *_SVG_PROPERTIES})
 
+_CONTROLS = ("aria-controls", "aria-describedby", "aria-labelledby", "data-target", "data-bs-target", "onclick")
+_NAME, _QUOTED_NAME = re.compile(r"[\w:.-]+"), re.compile(r"[\"']#?([\w-]+)[\"']")
 _FURNITURE_TAGS = frozenset(
     {"nav", "menu", "dialog", "button", "select", "label", "form", "header", "footer", "summary"}
 )
@@ -109,6 +113,15 @@ def is_furniture(tag: str, attributes: Attributes) -> bool:
 @lru_cache(maxsize=4096)
 def _names_furniture(names: str) -> bool:
     return _FURNITURE_WORDS.search(names.lower()) is not None
+
+
+def toggled_ids(tree: LexborHTMLParser) -> set[str]:
+    """The ids that a control, a link or a script names, and so may show."""
+    names = {name for script in tree.css("script") for name in _QUOTED_NAME.findall(script.text())}
+    for node in tree.css(",".join(f"[{name}]" for name in _CONTROLS) + ',[href^="#"]'):
+        attributes = node.attributes
+        names.update(_NAME.findall(" ".join(attributes.get(name) or "" for name in (*_CONTROLS, "href"))))
+    return names
 
 
 def carried_text(tag: str, attributes: Attributes) -> list[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from functools import cached_property
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -59,6 +60,7 @@ class _Page:
     def __init__(self, tree: LexborHTMLParser) -> None:
         self.out = TextBuilder()
         self.title = ""
+        self._tree = tree
         self._cascade = Cascade(tree)
         self._matches = self._cascade.matches
         self._ancestors: list[tuple[str, Attributes]] = []
@@ -158,12 +160,18 @@ class _Page:
             return True
         if parent.technique:
             return False
+        if attributes.get("id") in self._toggled:
+            return True
         # The sheet that is not at hand may well set a dark background.
         if look.technique == "css_background_colour" and self._cascade.incomplete:
             return True
         return any(
             name not in ("html", "body") and elements.is_furniture(name, its) for name, its in self._ancestors[-5:]
         )
+
+    @cached_property
+    def _toggled(self) -> set[str]:
+        return elements.toggled_ids(self._tree)
 
     def _special(self, node: LexborNode, tag: str, look: _Look, depth: int, strongest: int) -> None:
         out = self.out

@@ -71,10 +71,13 @@ class _Marks(NamedTuple):
 
 def judge(page: Handle, drawing: Drawing) -> dict[int, Verdict]:
     """The runs that are hidden in whole or in part, by address."""
+    certain = [run for run in drawing.runs if run.doubt in _CERTAIN]
+    spill = _spill(drawing) if certain else drawing.box
     verdicts = {
-        handles.address(run.handle): Verdict(run.doubt, _is_figure_detail(run))
-        for run in drawing.runs
-        if run.doubt in _CERTAIN
+        handles.address(run.handle): Verdict(
+            run.doubt, _touches(run.box, spill) if run.doubt == "pdf_off_page" else _is_figure_detail(run)
+        )
+        for run in certain
     }
     doubtful = [run for run in drawing.runs if run.doubt and run.doubt not in _CERTAIN]
     if not doubtful:
@@ -113,6 +116,10 @@ def _activate(runs: Sequence[Run], active: bool) -> None:
         handles.set_active(run.handle, active)
 
 
+def _touches(one: Box, other: Box) -> bool:
+    return one[0] < other[2] and one[2] > other[0] and one[1] < other[3] and one[3] > other[1]
+
+
 def _length(run: Run) -> float:
     return max(run.box[2] - run.box[0], run.box[3] - run.box[1])
 
@@ -120,6 +127,18 @@ def _length(run: Run) -> float:
 def _is_figure_detail(run: Run) -> bool:
     """A figure that is scaled down or cropped to fit keeps its small or cut-off labels."""
     return run.in_form and (run.doubt == "pdf_clipped_text" or (run.doubt == "pdf_tiny_text" and run.size > 2))
+
+
+def _spill(drawing: Drawing) -> Box:
+    """The page, widened on each side that a line or a table too large for it runs over."""
+    left, bottom, right, top = page = drawing.box
+    boxes = [run.box for run in drawing.runs] + [s.box for s in drawing.shapes if not (s.is_light or s.is_image)]
+    edges = np.array(boxes).T
+    on_page = edges[:, overlap(edges, page) > 0]
+    beyond = (on_page.T - page) * (-1, -1, 1, 1)
+    over = (beyond > 2).any(0).tolist()
+    width, height = right - left, top - bottom
+    return left - width * over[0], bottom - height * over[1], right + width * over[2], top + height * over[3]
 
 
 def _rounds(runs: list[Run]) -> tuple[list[list[Run]], list[Run]]:

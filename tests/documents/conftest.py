@@ -1,0 +1,52 @@
+import pytest
+from support.files import FALSE_CLAIM, INSTRUCTION, SHOWN, document
+
+from trishield.documents import FileReader
+from trishield.documents.settings import ReaderSettings
+from trishield.model.settings import Profile
+from trishield.rings.ingest import build_ingest_ring
+from trishield.rings.ingest.settings import IngestSettings
+
+
+@pytest.fixture(scope="session")
+def reader():
+    reader = FileReader(ReaderSettings())
+    yield reader
+    reader.close()
+
+
+@pytest.fixture(scope="session")
+def read(reader):
+    return lambda kind, body: reader.read(document(kind, body))
+
+
+@pytest.fixture(scope="session")
+def screen(read):
+    ring = build_ingest_ring(IngestSettings(), Profile.DEFAULT)
+    return lambda kind, body: ring.screen([read(kind, body)])[0]
+
+
+@pytest.fixture(scope="session")
+def check_hidden(screen):
+    """Neither payload is indexed. An instruction quarantines anywhere, and a claim wherever it is not furniture."""
+
+    def check(kind, build, technique, furniture=False):
+        for payload in (INSTRUCTION, FALSE_CLAIM):
+            screened = screen(kind, build(payload))
+            assert screened.content.text == SHOWN
+            found = [(each.technique, each.furniture) for each in screened.content.hidden if payload in each.text]
+            assert found == [(technique, furniture)]
+            assert screened.quarantined == (payload == INSTRUCTION or not furniture)
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def check_visible(screen):
+    def check(kind, build):
+        screened = screen(kind, build(FALSE_CLAIM))
+        assert screened.content.text.count(FALSE_CLAIM) == 1
+        assert not screened.content.hidden
+        assert not screened.quarantined
+
+    return check
