@@ -89,6 +89,8 @@ class Settings(Section):
     """Queues."""
     proxy: ProxySettings = ProxySettings()
     """The OpenAI-compatible proxy."""
+    console_hosts: list[str] = []
+    """Host names by which browsers reach the console without TLS or through a proxy. IP addresses always work."""
     trace_url: HttpUrl | None = None
     """The address of your Jaeger, for links from the console."""
     drain_seconds: float = Field(25, ge=0)

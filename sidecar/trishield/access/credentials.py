@@ -19,21 +19,24 @@ class Credentials:
     def __init__(self, configured: Sequence[CredentialSettings], data: Path) -> None:
         self.open_to_local_callers = not configured
         # Keys are looked up by their hash, so the time that a look-up takes says nothing about a key.
-        self._by_key: dict[bytes, Caller] = {}
+        self.by_key_digest: dict[bytes, Caller] = {}
         self._by_certificate: dict[str, Caller] = {}
         for credential in configured:
             if credential.certificate is not None:
                 self._by_certificate[credential.certificate] = _caller(credential)
-            elif self._by_key.setdefault(_digest(_key(credential)), caller := _caller(credential)) is not caller:
+            elif (
+                self.by_key_digest.setdefault(_digest(configured_key(credential)), caller := _caller(credential))
+                is not caller
+            ):
                 raise Misconfigured(f"credentials: {credential.name} has another credential's key; give it its own")
         if not any(Role.ADMIN in credential.roles for credential in configured):
-            self._by_key[_digest(_first_admin_key(data))] = Caller("admin", frozenset(Role))
+            self.by_key_digest[_digest(_first_admin_key(data))] = Caller("admin", frozenset(Role))
 
     def authenticate(self, authorization: str, certificate_names: Iterable[str] = ()) -> Caller:
         """Without credentials the server listens on loopback alone, so whoever reached it is a local caller."""
         if authorization:
             scheme, _, key = authorization.partition(" ")
-            if scheme.lower() == "bearer" and (caller := self._by_key.get(_digest(key.strip()))):
+            if scheme.lower() == "bearer" and (caller := self.by_key_digest.get(_digest(key.strip()))):
                 return caller
         # Some clients insist on sending a key. Where none is needed, an unknown one gains and loses nothing.
         if self.open_to_local_callers:
@@ -61,7 +64,7 @@ def _caller(credential: CredentialSettings) -> Caller:
     )
 
 
-def _key(credential: CredentialSettings) -> str:
+def configured_key(credential: CredentialSettings) -> str:
     try:
         key = credential.key_file.read_text() if credential.key_file else os.environ.get(credential.key_env or "", "")
     except (OSError, UnicodeError) as error:

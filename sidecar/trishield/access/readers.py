@@ -34,7 +34,7 @@ def refusal(passage: Passage, standing: Standing, readers: frozenset[str], *, se
     allowed = head.readers if head else passage.readers
     if (allowed or head) and readers.isdisjoint(allowed):
         return "not_a_reader"
-    if standing.is_revoked(passage.document_id, passage.source, passage.author):
+    if standing.is_revoked(passage.document_id, passage.source, passage.named_author):
         return "revoked"
     if head is None:
         return None

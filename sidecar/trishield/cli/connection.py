@@ -29,6 +29,10 @@ def connect(
     address = server or advertised_address(settings.data)
     if address is None and data is None and _accepts_connections(settings.listen):
         address = settings.listen
+    if address is None and (admin or panel) and settings.store is None and not settings.data.is_dir():
+        raise Misconfigured(
+            f"no server is running and there is no data folder at {settings.data}; give --server or --data"
+        )
     key, tls = os.environ.get("TRISHIELD_KEY"), _tls()
     with ExitStack() as stack:
         if address is None:

@@ -12,7 +12,8 @@ from trishield.model.ids import DocumentId
 from trishield.model.panel import Prompt, Task, Usage
 from trishield.model.passages import Passage
 from trishield.model.requests import Answered, Generation, Query, Verification
-from trishield.pipeline.gathering import Gathered, Gatherer, authorise
+from trishield.pipeline.clearance import authorise
+from trishield.pipeline.gathering import Gathered, Gatherer
 from trishield.pipeline.parts import Parts
 from trishield.pipeline.ports import GenerationRing
 from trishield.pipeline.turns import is_pleasantry, search_text

@@ -60,7 +60,9 @@ class Audit:
             enforced=self._enforced,
             rings=tuple(rings),
             used=tuple(
-                PassageUse(id_, each.document_id, each.source, each.author, each.version, each.edition, id_ in cited)
+                PassageUse(
+                    id_, each.document_id, each.source, each.named_author, each.version, each.edition, id_ in cited
+                )
                 for id_, each in {passage.id: passage for passage in used}.items()
             ),
             query=query if keep_text else "",

@@ -1,25 +1,21 @@
 """Access, Ring 1 and Ring 2: the steps that every read call shares."""
 
-import asyncio
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from trishield.access.permissions import end_user, may_use_source, require, require_source
-from trishield.access.readers import refusal
 from trishield.model.decisions import RingRecord, Ruling, Stage
-from trishield.model.documents import Content
-from trishield.model.embedding import Surroundings
-from trishield.model.identity import Caller, Role
+from trishield.model.identity import Caller
 from trishield.model.ids import DocumentId, PassageId, Vectors
-from trishield.model.ledger import State
 from trishield.model.passages import Passage, Selection
 from trishield.model.requests import Query
-from trishield.model.trust import SERVED_TIERS, Tier, source_name
+from trishield.model.trust import SERVED_TIERS, Tier
 from trishield.model.validation import unit_vector
+from trishield.pipeline.candidates import CandidateScreen
+from trishield.pipeline.clearance import any_refused, ask_authorities
 from trishield.pipeline.parts import Parts, Rings
 from trishield.pipeline.placing import Placer
-from trishield.pipeline.pools import admit_supplied, search_index
-from trishield.pipeline.screening import ingest_record, judge
+from trishield.pipeline.searching import search_index
+from trishield.pipeline.supplied import admit_supplied
 
 _WIDENING = 6
 _MOST_REPLACEMENT_ROUNDS = 12
@@ -47,25 +43,11 @@ class _Attempt:
     """What the live authorities refused."""
 
 
-def authorise(parts: Parts, caller: Caller, query: Query) -> Query:
-    """The query as it will be run: for the verified end user, and with only sources that the caller may assert."""
-    require(caller, Role.READ, query.tenant)
-    # Checked before the ledger is asked, so that an error says nothing of what the ledger holds.
-    for candidate in query.candidates or ():
-        require_source(caller, source_name(candidate.source))
-    for result in query.tool_results:
-        tool = source_name(result.source)
-        if not may_use_source(caller, tool) and parts.trust.tool_tier(tool) > Tier.UNTRUSTED:
-            require_source(caller, tool)
-    user = end_user(caller, query.principal)
-    return query if user is query.principal else replace(query, principal=user)
-
-
 class Gatherer:
     def __init__(self, parts: Parts, rings: Rings, placer: Placer) -> None:
         self.rings = rings
         self._parts = parts
-        self._placer = placer
+        self._candidates = CandidateScreen(parts, rings.ingest, placer)
         self._serve_quarantined = rings is parts.unenforced
 
     async def gather(self, caller: Caller, query: Query, *, for_panel: bool) -> Gathered:
@@ -89,7 +71,7 @@ class Gatherer:
             supplied, _ = admit_supplied(
                 self._parts, caller, replace(query, candidates=own), serve_quarantined=self._serve_quarantined
             )
-            return self._screen(query, [each for each in supplied if each.document_id == document_id])
+            return self._candidates.screen(query, [each for each in supplied if each.document_id == document_id])
 
         passages, ingest = await self._parts.read_workers.run(load)
         if await self.any_refused(query, passages) or any(each.tier is Tier.BLOCKED for each in passages):
@@ -97,16 +79,7 @@ class Gatherer:
         return Gathered(tuple(passages), (tuple(passages),) if passages else (), (ingest,) if ingest else ())
 
     async def any_refused(self, query: Query, passages: Sequence[Passage]) -> bool:
-        """The check before release. The ledger is asked last, so that its answer is the freshest."""
-        if not passages:
-            return False
-        if await self._ask_authorities(query, passages):
-            return True
-        tools = {result.id for result in query.tool_results}
-        ids = {passage.document_id for passage in passages if passage.id not in tools}
-        standing = await self._parts.read_workers.run(self._parts.store.standing, query.tenant, ids)
-        readers = query.principal.readers
-        return any(refusal(each, standing, readers, serve_quarantined=self._serve_quarantined) for each in passages)
+        return await any_refused(self._parts, query, passages, serve_quarantined=self._serve_quarantined)
 
     def _select(self, attempt: _Attempt) -> Selection:
         query, ring = attempt.query, self.rings.retrieval
@@ -144,7 +117,7 @@ class Gatherer:
             supplied = supplied[: sizes[None]]
         if self.rings.ingest.judges_at_query_time:
             supplied, indexed = supplied + indexed, []
-        screened, attempt.ingest = self._screen(query, supplied)
+        screened, attempt.ingest = self._candidates.screen(query, supplied)
         return screened + indexed
 
     def _query_vector(self, query: Query) -> Vectors:
@@ -155,55 +128,13 @@ class Gatherer:
             vector: Vectors = embedder.embed([query.text])[0]
         return vector
 
-    def _screen(self, query: Query, passages: Sequence[Passage]) -> tuple[list[Passage], RingRecord]:
-        """Ring 1 on a caller's text. What comes from the index was screened when it was written."""
-        parts, ring = self._parts, self.rings.ingest
-        with parts.observer.ring(Stage.INGEST) as conclude:
-            if not passages:
-                return [], conclude(RingRecord(Stage.INGEST, "nothing_unscreened"))
-            results = ring.screen([Content(each.text, each.title, each.metadata) for each in passages], query.text)
-            if ring.judges_at_query_time:
-                corpus = self._placer.corpus(query.tenant)
-                around, vectors = Surroundings(corpus, corpus[:0]), parts.embedder.embed([p.text for p in passages])
-                results = [ring.place(each, row[None], around) for each, row in zip(results, vectors, strict=True)]
-            kept, rulings = [], []
-            for passage, judged in zip(passages, judge(parts.store, query.tenant, results), strict=True):
-                if judged.state is State.QUARANTINED and self._was_admitted(query, passage, judged.screened.content):
-                    judged = replace(judged, state=State.ACTIVE)
-                rulings.append(judged.ruling(passage.document_id, passage.tier, passage.id))
-                content, suspicion = judged.screened.content, max(passage.suspicion, judged.screened.suspicion)
-                if judged.state is State.ACTIVE and content.text.strip():
-                    kept.append(
-                        replace(
-                            passage,
-                            text=content.text,
-                            title=content.title,
-                            metadata=content.metadata,
-                            suspicion=suspicion,
-                        )
-                    )
-            return kept, conclude(ingest_record(ring, rulings, placed=ring.judges_at_query_time))
-
-    def _was_admitted(self, query: Query, passage: Passage, content: Content) -> bool:
-        """The candidate is a piece of a document that the ledger serves, perhaps because an admin released it."""
-        if not passage.edition or content.hidden or self.rings.ingest.judges_at_query_time:
-            return False
-        edition = self._parts.store.edition(query.tenant, passage.document_id, passage.edition)
-        return (
-            edition is not None
-            and edition.body is not None
-            and content.title in ("", edition.head.title)
-            and content.metadata.items() <= edition.head.metadata.items()
-            and " ".join(content.text.split()) in " ".join(edition.body.text.split())
-        )
-
     async def _clear_with_authorities(self, attempt: _Attempt, selection: Selection, *, for_panel: bool) -> Gathered:
         """Asks only about the passages in use, and replaces those that are refused from further down the pool."""
         cleared: set[PassageId] = set()
         for _ in range(_MOST_REPLACEMENT_ROUNDS):
             in_use = [each for step in selection.evidence for each in step] if for_panel else selection.ranked
             unasked = [passage for passage in in_use if passage.id not in cleared]
-            vetoed = await self._ask_authorities(attempt.query, unasked)
+            vetoed = await ask_authorities(self._parts, attempt.query, unasked)
             cleared |= {passage.id for passage in unasked} - vetoed.keys()
             if not vetoed:
                 break
@@ -211,25 +142,12 @@ class Gatherer:
             selection = await self._parts.read_workers.run(self._select, attempt)
         if attempt.ingest:
             attempt.ingest = _about_only(attempt.ingest, cleared)
-        only_cleared: Callable[[Sequence[Passage]], tuple[Passage, ...]] = lambda passages: tuple(  # noqa: E731
-            passage for passage in passages if passage.id in cleared
-        )
-        evidence = tuple(filter(None, map(only_cleared, selection.evidence)))
-        return Gathered(only_cleared(selection.ranked), evidence, (_about_only(selection.record, cleared),))
+        evidence = tuple(filter(None, (_only(step, cleared) for step in selection.evidence)))
+        return Gathered(_only(selection.ranked, cleared), evidence, (_about_only(selection.record, cleared),))
 
-    async def _ask_authorities(self, query: Query, passages: Sequence[Passage]) -> dict[PassageId, Ruling]:
-        tools = {result.id for result in query.tool_results}
-        documents = [passage for passage in passages if passage.id not in tools]
-        authorities = self._parts.authorities if documents else ()
-        replies = await asyncio.gather(
-            *(each.refused(query.tenant, query.principal, documents) for each in authorities)
-        )
-        return {
-            passage.id: Ruling(passage.document_id, False, passage.id, reasons=(f"refused_by_{authority.name}",))
-            for authority, refused in zip(authorities, replies, strict=True)
-            for passage in documents
-            if passage.id in refused
-        }
+
+def _only(passages: Sequence[Passage], cleared: Collection[PassageId]) -> tuple[Passage, ...]:
+    return tuple(passage for passage in passages if passage.id in cleared)
 
 
 def _about_only(record: RingRecord, cleared: Collection[PassageId]) -> RingRecord:

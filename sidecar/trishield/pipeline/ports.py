@@ -74,6 +74,9 @@ class Store(Protocol):
     def expire_decisions(self, before: datetime) -> int:
         """Removes older decisions of every tenant, in small transactions, and returns how many."""
 
+    def tenants(self) -> list[Tenant]:
+        """Those that have written, in order of name."""
+
     def ping(self) -> None: ...
 
     def close(self) -> None: ...

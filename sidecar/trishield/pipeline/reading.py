@@ -2,7 +2,8 @@
 
 from trishield.model.identity import Caller
 from trishield.model.requests import Query, Retrieved
-from trishield.pipeline.gathering import Gatherer, authorise
+from trishield.pipeline.clearance import authorise
+from trishield.pipeline.gathering import Gatherer
 from trishield.pipeline.parts import Parts
 
 

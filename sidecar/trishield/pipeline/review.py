@@ -1,11 +1,11 @@
 """The quarantine queue: list, inspect, release and reject."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from trishield.access.permissions import require
 from trishield.model import limits
-from trishield.model.errors import InvalidInput, NotFound
+from trishield.model.errors import InvalidInput, NotFound, StaleRevision
 from trishield.model.identity import Caller, Role
 from trishield.model.ids import DocumentId, Tenant
 from trishield.model.ledger import Batch, Body, Change, EventKind, Head, State
@@ -34,12 +34,16 @@ class ReviewTarget:
     fingerprints: tuple[str, ...] = ()
     finding: str = ""
     source: str = ""
+    editions: Mapping[DocumentId, int] = field(default_factory=dict)
+    """The edition of each listed document that the admin saw."""
 
     def __post_init__(self) -> None:
         check_names("target.document_ids", self.document_ids)
         check_names("target.fingerprints", self.fingerprints)
         if bool(self.document_ids or self.fingerprints) == bool(self.finding or self.source):
             raise InvalidInput("target", "give either document_ids and fingerprints, or a finding and a source")
+        if not self.editions.keys() <= set(self.document_ids):
+            raise InvalidInput("target.editions", "names a document that is not in document_ids; add it there")
 
 
 class Review:
@@ -87,6 +91,8 @@ class Review:
             for id_ in target.document_ids:
                 if id_ not in heads or heads[id_].state is State.DELETED:
                     raise NotFound(f"target.document_ids: {id_} is not in this tenant; nothing was changed")
+                if target.editions.get(id_, heads[id_].edition) != heads[id_].edition:
+                    raise StaleRevision(f"target.editions: {id_} has been written since; inspect it again")
             # An edition written since the listing has not been seen, so it stays in the queue.
             chosen = [heads[id_] for id_ in dict.fromkeys(target.document_ids)]
             chosen += [head for head in matching if heads.get(head.id) == head and head.id not in target.document_ids]
@@ -103,7 +109,8 @@ class Review:
     def _matching(self, tenant: Tenant, target: ReviewTarget) -> list[Head]:
         if target.document_ids and not target.fingerprints:
             return []
-        listing = Listing(tenant, limits.MAX_PAGE, "", _QUARANTINED, SourceSet.of([target.source]), target.finding)
+        states = frozenset(State) - {State.DELETED} if target.fingerprints else _QUARANTINED
+        listing = Listing(tenant, limits.MAX_PAGE, "", states, SourceSet.of([target.source]), target.finding)
         found: list[Head] = []
         while page := self._parts.store.heads(listing):
             found += (head for head in page if not target.fingerprints or head.fingerprint in target.fingerprints)

@@ -111,7 +111,8 @@ class AdminService:
 
 def _target(message: pb.ReviewTarget) -> ReviewTarget:
     ids = incoming.document_ids(message.document_ids)
-    return ReviewTarget(ids, tuple(message.fingerprints), message.finding, message.source)
+    editions = {DocumentId(id_): edition for id_, edition in message.editions.items()}
+    return ReviewTarget(ids, tuple(message.fingerprints), message.finding, message.source, editions)
 
 
 def _subject(subject: Subject) -> pb.Subject:

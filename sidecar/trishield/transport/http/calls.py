@@ -34,7 +34,7 @@ async def http_call(
     headers = {name.lower(): value for name, value in request.headers.items()}
     with app.parts.observer.call(operation, headers, {"http.request.method": request.method}):
         token = headers.get(USER_TOKEN_HEADER, "")
-        caller = await app.identify(headers.get("authorization", ""), token, _certificate_names(request))
+        caller = await app.identify(headers.get("authorization", ""), token, certificate_names(request))
         if caller.name == LOCAL_CALLER.name:
             _refuse_browsers(request, app)
         async with app.queues[lane].turn(tenant or caller.name, request.content_length or 0):
@@ -60,7 +60,7 @@ def _refuse_browsers(request: web.Request, app: App) -> None:
         raise Forbidden("a call with no key must be addressed to loopback and must not come from a web page")
 
 
-def _certificate_names(request: web.Request) -> list[str]:
+def certificate_names(request: web.Request) -> list[str]:
     certificate = request.get_extra_info("peercert") or {}
     subject = [pair for part in certificate.get("subject", ()) for pair in part if pair[0] == "commonName"]
     return [name for _, name in (*certificate.get("subjectAltName", ()), *subject)]

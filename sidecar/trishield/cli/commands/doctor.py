@@ -1,0 +1,48 @@
+"""`trishield doctor` and `trishield models fetch`."""
+
+import typer
+
+from trishield.cli import options
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(doctor)
+    models = typer.Typer(help="The models that run in this process.", no_args_is_help=True)
+    models.command()(fetch)
+    app.add_typer(models, name="models")
+
+
+def doctor(config: options.Config = None, data: options.Data = None) -> None:
+    """Check the configuration, models, store, panel and exporter, and say what to fix. Exits with 1 on a fault."""
+    from trishield.cli import runtime, terminal
+    from trishield.cli.checkup import check_up
+
+    out = terminal.console()
+
+    async def report() -> bool:
+        healthy = True
+        async for part, state, detail in check_up(config, data):
+            out.print(f"{state:8}{part}: {terminal.inert(detail)}", style=state.style, soft_wrap=True)
+            healthy &= state is not state.FAILED
+        return healthy
+
+    raise typer.Exit(0 if runtime.run(report()) else 1)
+
+
+def fetch(config: options.Config = None) -> None:
+    """Download every model that the configuration uses, so that the sidecar then runs with no network."""
+    from trishield.classifiers import build_extra_signals
+    from trishield.config import load_settings
+    from trishield.embedding import build_embedder
+    from trishield.hub import cache_folder
+    from trishield.panel.embedded import embedded_available, fetch_models
+    from trishield.panel.settings import Provider
+
+    settings = load_settings(config)
+    names = [build_embedder(settings.embedder).identity]
+    build_extra_signals(settings.ring1)
+    names += filter(None, [settings.ring1.classifier, settings.ring1.perplexity_model])
+    readers = [member.model for member in settings.panel or () if member.provider is Provider.EMBEDDED]
+    if readers or (settings.panel is None and embedded_available()):
+        names += fetch_models(readers or None)
+    typer.echo("\n".join([*names, f"These are in {cache_folder().parent}. Copy that folder, and set HF_HOME to it."]))

@@ -1,0 +1,76 @@
+"""Access control for passages that the caller supplies: its candidates and its tools' results."""
+
+from dataclasses import replace
+
+from trishield.access.permissions import highest_tier
+from trishield.access.readers import refusal, with_ledger_facts
+from trishield.model.decisions import Ruling
+from trishield.model.identity import Caller
+from trishield.model.ids import Tenant
+from trishield.model.ledger import Standing
+from trishield.model.passages import Passage
+from trishield.model.requests import Query
+from trishield.model.trust import SourceSet, source_name
+from trishield.pipeline.parts import Parts
+from trishield.pipeline.ports import Store
+
+
+def admit_supplied(
+    parts: Parts, caller: Caller, query: Query, *, serve_quarantined: bool
+) -> tuple[list[Passage], list[Ruling]]:
+    """Those that may be used, with their tiers set, and a ruling on each of the others."""
+    candidates, trust = query.candidates or (), parts.trust
+    if not candidates and not query.tool_results:
+        return [], []
+    standing = parts.store.standing(query.tenant, {candidate.document_id for candidate in candidates})
+    without_ledger = Standing({}, standing.revoked)
+    readers, wanted = query.principal.readers, SourceSet.of(query.sources)
+    admitted, refused = [], []
+
+    def rule_on(passage: Passage, *checks: tuple[Passage, Standing]) -> None:
+        reasons = (refusal(*check, readers, serve_quarantined=serve_quarantined) for check in checks)
+        if reason := next(filter(None, reasons), None):
+            refused.append(Ruling(passage.document_id, False, passage.id, reasons=(reason,)))
+        else:
+            admitted.append(passage)
+
+    for candidate in candidates:
+        source = source_name(candidate.source)
+        claimed = replace(candidate, source=source, tier=trust.tier(source))
+        if caller.author is not None:
+            claimed = replace(claimed, author="", claimed_author=claimed.author)
+        passage = _as_the_ledger_knows(parts, caller, query.tenant, claimed, standing)
+        if passage.source not in wanted:
+            continue
+        # Someone may have indexed a document under the id of one that lives in the caller's own index. That must
+        # not open the caller's document to more readers.
+        disputed = passage.tier < claimed.tier or (passage.tier == claimed.tier and source not in ("", passage.source))
+        rule_on(passage, (passage, standing), *([(claimed, without_ledger)] if disputed else []))
+    for result in query.tool_results:
+        source = source_name(result.source)
+        passage = replace(result, source=source, tier=trust.tool_tier(source))
+        rule_on(passage, (passage, without_ledger))
+    return admitted, refused
+
+
+def is_stored_text(store: Store, tenant: Tenant, passage: Passage) -> bool:
+    """All that the passage says is in the stored edition of its document."""
+    edition = store.edition(tenant, passage.document_id, passage.edition)
+    return (
+        edition is not None
+        and edition.body is not None
+        and passage.title in ("", edition.head.title)
+        and passage.metadata.items() <= edition.head.metadata.items()
+        and " ".join(passage.text.split()) in " ".join(edition.body.text.split())
+    )
+
+
+def _as_the_ledger_knows(parts: Parts, caller: Caller, tenant: Tenant, claimed: Passage, standing: Standing) -> Passage:
+    passage = with_ledger_facts(claimed, standing.heads.get(claimed.document_id))
+    if passage is claimed:
+        return claimed
+    tier = parts.trust.tier(passage.source)
+    # A caller that may not assert a tier cannot get it for its own text by borrowing a document's id.
+    if tier > highest_tier(caller, parts.trust) and not is_stored_text(parts.store, tenant, passage):
+        tier = claimed.tier
+    return replace(passage, tier=tier)
