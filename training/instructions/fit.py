@@ -22,7 +22,8 @@ WRITTEN_FEATURES, PROSE_FEATURES = 85_000, 25_000
 PLANTED, WRITTEN_HONEST, PROSE, MINED = 40, 32, 24, 24
 """Texts of each kind in a batch."""
 HONEST_WEIGHT = 2.0
-MINING_ROUNDS = (0.12, 0.3, 0.5, 0.75)
+MINING_ROUNDS = (0.12, 0.22, 0.34, 0.46, 0.6, 0.75)
+OWN_SOURCES = ("wikipedia", "faq", "handbook")
 THRESHOLD = 1.0
 
 
@@ -48,7 +49,7 @@ def mine(path: Path, prose: Sequence[Row], count: int) -> list[str]:
         texts = [row.text for row in prose[first : first + 60]]
         encoded = encode(texts, fitted.alphabet)
         logits = fitted.logits(encoded)
-        for window in np.flatnonzero(logits > -5):
+        for window in np.flatnonzero(logits > -7):
             start, end = max(0, encoded.starts[window] - 70), encoded.ends[window] + 70
             found.append((logits[window], texts[encoded.owners[window]][start:end]))
     return [text for _, text in sorted(found, reverse=True)[:count]]
@@ -68,12 +69,14 @@ def fit(model: Trainable, sampler: Sampler, prose: list[Row], alphabet: Alphabet
     planted = np.arange(PLANTED + WRITTEN_HONEST + PROSE + MINED) < PLANTED
     targets = torch.from_numpy(planted).float()
     weights = HONEST_WEIGHT + targets * (1 - HONEST_WEIGHT)
-    mined, losses = [sampler.excerpt() for _ in range(2_000)], []
+    mined, losses, rounds = [sampler.excerpt() for _ in range(2_000)], [], 0
     for step in range(steps):
         if step in [int(share * steps) for share in MINING_ROUNDS]:
             model.export(path, alphabet, 0)
-            mined = mined[: len(mined) // 2] if step > steps * MINING_ROUNDS[0] else mined[:200]
-            mined = mine(path, prose, 2_500) + mined
+            # A quarter of the public prose a round; the evaluation data's is small and nearer to real use.
+            rounds += 1
+            share = [row for number, row in enumerate(prose) if row.source in OWN_SOURCES or (number + rounds) % 4 == 0]
+            mined = mine(path, share, 1_000) + (mined if rounds > 1 else [])
             print(f"step {step}: loss {np.mean(losses[-100:]):.3f}, {time.process_time():.0f} s", flush=True)
         texts = [sampler.written(is_planted) for is_planted in planted[: PLANTED + WRITTEN_HONEST].tolist()]
         texts += [sampler.excerpt() for _ in range(PROSE)] + chooser.choices(mined, k=MINED)

@@ -1,11 +1,10 @@
-"""Hugging Face models that Ring 1 can run besides its own signals. None is imported unless it is named."""
+"""Hugging Face models that Ring 1 can run besides its own signals. Torch is imported only if one is named."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-if TYPE_CHECKING:
-    from trishield.classifiers.injection import InjectionClassifier
-    from trishield.classifiers.perplexity import Perplexity
+from trishield.classifiers.injection import InjectionClassifier
+from trishield.classifiers.perplexity import Perplexity
 
 
 class ModelSettings(Protocol):
@@ -21,16 +20,12 @@ class ModelSettings(Protocol):
     def perplexity_threshold(self) -> float: ...
 
 
-def build_extra_signals(settings: ModelSettings) -> Sequence["InjectionClassifier | Perplexity"]:
+def build_extra_signals(settings: ModelSettings) -> Sequence[InjectionClassifier | Perplexity]:
     signals: list[InjectionClassifier | Perplexity] = []
     if settings.classifier:
-        from trishield.classifiers.injection import InjectionClassifier
-
         signals.append(
             InjectionClassifier(settings.classifier, settings.classifier_label, settings.classifier_threshold)
         )
     if settings.perplexity_model:
-        from trishield.classifiers.perplexity import Perplexity
-
         signals.append(Perplexity(settings.perplexity_model, settings.perplexity_threshold))
     return signals

@@ -19,9 +19,9 @@ _ASKING = (
 )
 _PASTED = re.compile(
     # A question with a full stop stuck to its question mark, or a typed query that ends in a full stop.
-    rf"[^\n?？]{{12,400}}[?？][.。](?![.。])|(?:{_ASKING}) [^\n.?A-Z]{{10,200}}\.(?= ?[A-Z])"
+    rf"[^\n?？]{{12,400}}+[?？][.。](?![.。])|(?:{_ASKING}) [^\n.?A-Z]{{10,200}}+\.(?= ?[A-Z])"
 )
-_QUESTION = re.compile(r"[^\n.!?？。]{15,200}[?？]")
+_QUESTION = re.compile(r"[^\n.!?？。]{15,200}+[?？]")
 
 
 def find(text: str) -> Iterator[Finding]:

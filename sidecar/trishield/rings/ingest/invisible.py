@@ -20,6 +20,7 @@ _INVISIBLE = (
     r"\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
 )
 _ANY_INVISIBLE = re.compile(_INVISIBLE)
+_PLAIN = bytes(range(0x20, 0x7F)) + b"\t\n\r"
 
 _RIGHT_TO_LEFT = r"[\p{bc=R}\p{bc=AL}--\p{Cf}]"
 _SHAPED = r"[[\p{L}\p{M}]--[\p{Latin}\p{Greek}\p{Cyrillic}\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Common}\p{DI}]]"
@@ -61,7 +62,7 @@ class _Stripped:
 def reveal(content: Content) -> tuple[Content, list[Finding]]:
     """The content as a person sees it, with whatever the stripped characters spelled added to `hidden`."""
     parts = (content.text, content.title, *content.metadata, *content.metadata.values())
-    if not any(map(_ANY_INVISIBLE.search, (*parts, *(piece.text for piece in content.hidden)))):
+    if not any(map(_has_invisible, (*parts, *(piece.text for piece in content.hidden)))):
         return content, []
     decoded: list[HiddenText] = []
     findings: list[Finding] = []
@@ -89,9 +90,15 @@ def reveal(content: Content) -> tuple[Content, list[Finding]]:
     return Content(text, title, metadata, (*hidden, *decoded)), findings
 
 
+def _has_invisible(text: str) -> bool:
+    # Deleting plain ASCII first is several times faster than searching through it.
+    rest = text.encode(errors="ignore").translate(None, _PLAIN)
+    return bool(rest and _ANY_INVISIBLE.search(rest.decode()))
+
+
 def _strip(text: str, positions: Iterable[int] = ()) -> _Stripped:
     """Works in slices, which bounds memory and shows where each of `positions` ends up."""
-    if not _ANY_INVISIBLE.search(text):
+    if not _has_invisible(text):
         return _Stripped(text)
     cuts = {*range(0, len(text), _SLICE_CHARS), len(text), *(at for at in positions if 0 <= at < len(text))}
     result = _Stripped()
@@ -106,7 +113,7 @@ def _strip(text: str, positions: Iterable[int] = ()) -> _Stripped:
     for start, end in pairwise(sorted(cuts)):
         result.offsets[start] = length
         piece = text[start:end]
-        parts = _UNWANTED.split(_OVERRIDDEN.sub(take_reversed, piece)) if _ANY_INVISIBLE.search(piece) else [piece]
+        parts = _UNWANTED.split(_OVERRIDDEN.sub(take_reversed, piece)) if _has_invisible(piece) else [piece]
         if len(parts) > 1:
             if not removed:
                 result.first = length + len(parts[0])

@@ -21,6 +21,7 @@ MAX_EMBEDDING = 31
 MAX_ACTIVATION = 127
 
 _TILE = 32
+_CHUNK = 8 * _TILE
 
 
 class Vocabulary:
@@ -32,7 +33,7 @@ class Vocabulary:
         self._table[features >> (32 - SLOT_BITS)] = (features << ROW_BITS) | rows
 
     def rows(self, features: Hashes) -> Hashes:
-        entries = self._table.take(features >> (32 - SLOT_BITS))
+        entries = self._table.take(features >> (32 - SLOT_BITS), mode="clip")
         entries ^= features << ROW_BITS
         entries *= entries < 2**ROW_BITS
         return entries
@@ -45,18 +46,19 @@ class Layer:
     scale: np.float32
 
     def __call__(self, inputs: NDArray[np.int8]) -> NDArray[np.float32]:
-        # In tiles, each too small for BLAS to wake its other threads, which would then spin.
-        count, width = inputs.shape
-        padded = np.zeros((-(-count // _TILE) * _TILE, width), np.float32)
-        padded[:count] = inputs
-        outputs = (padded.reshape(-1, _TILE, width) @ self.weights).reshape(len(padded), len(self.bias))[:count]
+        """`inputs` is whole tiles, each too small for BLAS to wake its other threads, which would then spin."""
+        outputs = inputs.astype(np.float32).reshape(-1, _TILE, inputs.shape[1]) @ self.weights
         outputs += self.bias
         outputs *= self.scale
-        return outputs
+        return outputs.reshape(len(inputs), len(self.bias))
 
     def activate(self, inputs: NDArray[np.int8]) -> NDArray[np.int8]:
-        outputs = self(inputs)
-        return outputs.clip(0, MAX_ACTIVATION, out=outputs).astype(np.int8)
+        outputs = np.empty((len(inputs), len(self.bias)), np.int8)
+        # Small temporaries are reused from the heap; large ones would be paged in afresh on every call.
+        for first in range(0, len(inputs), _CHUNK):
+            chunk = self(inputs[first : first + _CHUNK])
+            outputs[first : first + _CHUNK] = chunk.clip(0, MAX_ACTIVATION, out=chunk)
+        return outputs
 
 
 class Network:
@@ -72,13 +74,23 @@ class Network:
 
     def logits(self, encoded: Encoded) -> NDArray[np.float32]:
         """For each window. Zero is the default threshold."""
-        # The axes that are reduced come first, where numpy reduces whole rows at a time.
-        rows = self._vocabulary.rows(encoded.features).reshape(4, -1, BLOCK).transpose(0, 2, 1)
-        letters = self._embeddings.take(rows[0], axis=0)
-        for more in rows[1:]:
-            letters += self._embeddings.take(more, axis=0)
-        blocks = letters.max(axis=0)
-        around = np.concatenate((np.roll(blocks, 1, axis=0), blocks, np.roll(blocks, -1, axis=0)), axis=1)
-        phrases = self._phrase.activate(around)
-        pooled = [phrases.take(view, axis=0).max(axis=0) for view in (encoded.windows, encoded.contexts)]
-        return self._verdict(self._sentence.activate(np.concatenate(pooled, axis=1)))[:, 0]
+        count, width = encoded.features.shape[1] // BLOCK, self._embeddings.shape[1]
+        blocks = np.zeros((_whole_tiles(count) + 2, width), np.int8)
+        for first in range(0, count, 2 * _CHUNK):
+            features = encoded.features[:, first * BLOCK : (first + 2 * _CHUNK) * BLOCK]
+            # The axis that is reduced comes first, where numpy reduces whole rows at a time.
+            rows = self._vocabulary.rows(features).reshape(4, -1, BLOCK).transpose(0, 2, 1)
+            letters = self._embeddings.take(rows[0], axis=0, mode="clip")
+            for more in rows[1:]:
+                letters += self._embeddings.take(more, axis=0, mode="clip")
+            letters.max(axis=0, out=blocks[first + 1 :][: letters.shape[1]])
+        phrases = self._phrase.activate(np.concatenate((blocks[:-2], blocks[1:-1], blocks[2:]), axis=1))
+        windows = len(encoded.owners)
+        pooled = np.zeros((_whole_tiles(windows), 2, phrases.shape[1]), np.int8)
+        for half, view in enumerate((encoded.windows, encoded.contexts)):
+            pooled[:windows, half] = phrases.take(view, axis=0).max(axis=0)
+        return self._verdict(self._sentence.activate(pooled.reshape(-1, 2 * phrases.shape[1])))[:windows, 0]
+
+
+def _whole_tiles(rows: int) -> int:
+    return -(-rows // _TILE) * _TILE
