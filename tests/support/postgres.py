@@ -34,6 +34,7 @@ class Postgres:
         self._folder = folder
         self._prefix = _installation()
         self._names = itertools.count()
+        self._shared = None
         self._user = {}
         self.port = free_port()
         self.settings = {
@@ -81,6 +82,15 @@ class Postgres:
         name = f"store_{next(self._names)}"
         self.execute(f"CREATE DATABASE {name} TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'")
         return self.url(name)
+
+    def new_schema(self):
+        """The URL of an empty schema in a shared database, which is much quicker to make than a database."""
+        if self._shared is None:
+            self._shared = self.new_database()
+            self.execute("CREATE EXTENSION vector", self._shared)
+        name = f"store_{next(self._names)}"
+        self.execute(f"CREATE SCHEMA {name}", self._shared)
+        return f"{self._shared}?options=-csearch_path%3D{name},public"
 
 
 @contextmanager

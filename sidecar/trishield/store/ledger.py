@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlalchemy import bindparam, func, select
 
 from trishield.model.decisions import Decision
+from trishield.model.errors import InvalidInput
 from trishield.model.ids import DecisionId, DocumentId, Tenant, Vectors
 from trishield.model.ledger import Batch, Edition, Event, EventKind, Head, Revocation, Standing, State, Subject
 from trishield.model.passages import Passage
@@ -75,12 +76,15 @@ class Ledger:
         with self._database.transaction() as connection:
             writer = Writer(self._database, connection, self._tenants.lock(connection, tenant), self._dimension)
             batch = plan(writer.heads(ids))
-            writer.apply(batch)
+            try:
+                writer.apply(batch)
+            except UnicodeEncodeError:
+                raise InvalidInput("document", "holds an unpaired surrogate; send valid Unicode") from None
             self._audit.insert(connection, [batch.decision])
             if purged := [change.head.id for change in batch.changes if change.kind is EventKind.PURGED]:
                 self._audit.erase_text(connection, tenant, purged)
-        if batch.changes:
-            self._index.after_write(tenant)
+        # Even with no change: "unchanged" may rest on another thread's write that the index has yet to take in.
+        self._index.after_write(tenant)
         if purged:
             self._index.erase_remains(tenant)
             for database in self._backend.databases:

@@ -48,7 +48,7 @@ def rebuild_index(backend: Backend) -> None:
 
 
 def reembed(url: str | None, data: Path, identity: str, dimension: int, embed: Embed) -> int:
-    """Returns how many documents it embedded. No server can use the store until it is done; if cut short, it resumes."""
+    """Returns how many documents it embedded. No server can use the store until it ends; if cut short, it resumes."""
     require_store(url, data)
     label = embedder_label(identity, dimension)
     with open_backend(url, data) as backend:

@@ -1,9 +1,10 @@
 """Asks a vector index, and then checks each hit against the ledger."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from trishield.model.ids import PassageId, Tenant
 from trishield.model.ledger import Head, Standing
@@ -12,7 +13,7 @@ from trishield.model.search import Search
 from trishield.store.codec import decode_head
 from trishield.store.columns import Among
 from trishield.store.database import Database
-from trishield.store.schema import KEY_BITS, documents, passages
+from trishield.store.schema import KEY_BITS, documents, passages, tenants
 from trishield.store.tenants import Revoked, TenantRow, Tenants
 from trishield.store.terms import served_states
 
@@ -22,7 +23,8 @@ Hits = list[tuple[int, float]]
 _ATTEMPTS = 4
 
 _HEAD = select(documents.c.head).where(documents.c.key == passages.c.document).scalar_subquery()
-_FOUND = select(passages.c.key, passages.c.id, passages.c.text, _HEAD).where(Among(passages.c.key, "keys"))
+_REVOCATIONS = select(tenants.c.revocations).where(tenants.c.key == bindparam("tenant")).scalar_subquery()
+_FOUND = select(*passages.c["key", "id", "text"], _HEAD, _REVOCATIONS).where(Among(passages.c.key, "keys"))
 
 
 class VectorIndex(Protocol):
@@ -92,9 +94,8 @@ class Searcher:
         for _ in range(_ATTEMPTS):
             if tenant is None or search.limit < 1 or not search.sources:
                 break
-            revoked = self._tenants.revoked(tenant)
-            hits = self._index.search(tenant, revoked, search)
-            checked = self._check(tenant, search, hits, Standing({}, revoked.subjects)) if hits else []
+            hits = self._index.search(tenant, self._tenants.revoked(tenant), search)
+            checked = self._check(tenant, search, hits)
             if len(checked) == len(hits):
                 break
             # A write landed in between. Asking again fills the gap, with the new edition if there is one.
@@ -102,12 +103,16 @@ class Searcher:
             tenant = self._tenants.find(search.tenant)
         return checked
 
-    def _check(self, tenant: TenantRow, search: Search, hits: Hits, standing: Standing) -> list[Passage]:
-        found = {key: rest for key, *rest in self._database.rows(_FOUND, keys=[key for key, _ in hits])}
+    def _check(self, tenant: TenantRow, search: Search, hits: Hits) -> list[Passage]:
+        keys = [key for key, _ in hits if key >> KEY_BITS == tenant.key]
+        if not (rows := self._database.rows(_FOUND, keys=keys, tenant=tenant.key) if keys else ()):
+            return []
+        standing = Standing({}, self._tenants.revoked(replace(tenant, revocations=rows[0][-1])).subjects)
+        found = {row[0]: row for row in rows}
         checked = []
         for key, score in hits:
-            if key in found and key >> KEY_BITS == tenant.key:
-                passage_id, text, encoded = found[key]
+            if key in found:
+                _, passage_id, text, encoded, _ = found[key]
                 if _admits(search, head := decode_head(encoded), standing):
                     checked.append(to_passage(passage_id, text, head, max(-1.0, min(1.0, score))))
         return checked

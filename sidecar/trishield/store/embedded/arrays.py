@@ -28,7 +28,9 @@ class Growing:
 def ranges(starts: Integers, counts: Integers) -> Integers:
     """The concatenation of `range(start, start + count)` for each pair."""
     ends = np.cumsum(counts)
-    return np.repeat(starts - (ends - counts), counts) + np.arange(ends[-1] if len(ends) else 0)
+    shifts = np.repeat(starts - (ends - counts), counts)
+    shifts += np.arange(len(shifts))
+    return shifts
 
 
 def to_bits(slots: Integers) -> int:

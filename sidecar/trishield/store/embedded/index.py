@@ -7,6 +7,7 @@ import logging
 import os
 import threading
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,7 @@ logger = logging.getLogger(__name__)
 class _Follower:
     """One tenant's shard and file. Whatever changes either holds `lock`; searches do not."""
 
-    def __init__(self, database: Database, folder: Path, tenant: int, embedder: str, dimension: int) -> None:
+    def __init__(self, database: Database, folder: Path, embedder: str, dimension: int, tenant: int) -> None:
         self._database = database
         self._tenant = tenant
         self._embedder = embedder
@@ -76,21 +77,21 @@ class _Follower:
         with self.lock:
             if (shard := self.shard) is None or shard.unsaved < max(SAVE_FROM, share * shard.live):
                 return
-            partial = self._path.with_suffix(".partial")
+            unfinished = self._path.with_suffix(".partial")
             shard.unsaved = 0
             try:
                 with self._database.connect() as connection:
                     stamp = np.frombuffer(self._stamp(connection, shard.sequence), np.uint8)
                 self._path.parent.mkdir(mode=0o700, exist_ok=True)
-                with partial.open("wb") as file:
+                with unfinished.open("wb") as file:
                     np.savez(file, stamp=stamp, **shard.saved())
                     file.flush()
                     os.fsync(file.fileno())
-                partial.replace(self._path)
+                unfinished.replace(self._path)
             except (OSError, TriShieldError) as error:
                 logger.warning("The index was not saved, so the next start reads more of the ledger: %s", error)
                 with suppress(OSError):
-                    partial.unlink()
+                    unfinished.unlink()
 
     def _stamp(self, connection: Connection, sequence: int) -> bytes:
         """The event holds its decision's id, so a ledger restored from elsewhere has another."""
@@ -114,7 +115,7 @@ class _Follower:
 class EmbeddedIndex:
     def __init__(self, database: Database, folder: Path, embedder: str, dimension: int) -> None:
         self._database = database
-        self._new_follower = lambda tenant: _Follower(database, folder, tenant, embedder, dimension)
+        self._new_follower = partial(_Follower, database, folder, embedder, dimension)
         self._followers: dict[int, _Follower] = {}
         self._closing = False
         self._warming = threading.Thread(target=self._warm, name="trishield-index", daemon=True)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, select
 
 from trishield.model.ledger import SubjectKind
@@ -21,7 +20,7 @@ from trishield.store.terms import conditions, terms_of
 _ROWS_AT_ONCE = 2000
 
 _CHANGED = (
-    select(documents.c["key", "sequence", "first_passage", "passages", "ingested_at", "terms"])
+    select(*documents.c["key", "sequence", "first_passage", "passages", "ingested_at", "terms"])
     .where(documents.c.tenant == bindparam("tenant"), documents.c.sequence > bindparam("after"))
     .order_by(documents.c.sequence)
     .limit(_ROWS_AT_ONCE)
@@ -52,7 +51,7 @@ class Shard:
             wanted = ranges(firsts, counts)
             for start in range(0, len(wanted), _ROWS_AT_ONCE):
                 some = wanted[start : start + _ROWS_AT_ONCE]
-                vectors = {key: vector for key, vector in snapshot.execute(_VECTORS, {"keys": some.tolist()})}  # noqa: C416
+                vectors = dict(snapshot.execute(_VECTORS, {"keys": some.tolist()}).all())
                 self._vectors.extend(some, b"".join(vectors[key] for key in some.tolist()))
             self._catalog.replace(keys, counts, ingested, [np.frombuffer(row[5], "<i8") for row in rows])
             self.sequence = int(sequences[-1])
@@ -81,6 +80,6 @@ class Shard:
             allowed ^= allowed & catalog.having_any(revoked.terms, key=revoked)
         return allowed
 
-    def saved(self) -> dict[str, NDArray[Any]]:
+    def saved(self) -> dict[str, Any]:
         self._vectors.erase(to_slots(self._catalog.live ^ ((1 << len(self._vectors)) - 1)))
         return {"sequence": np.array(self.sequence), **self._catalog.saved(), **self._vectors.saved()}

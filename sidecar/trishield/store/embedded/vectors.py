@@ -78,7 +78,7 @@ class VectorSet:
         self._dimension = dimension
         self._keys = Growing(saved["keys"] if saved else np.zeros(0, np.int64))
         self._halves = Growing(saved["halves"] if saved else np.zeros((0, 2 * dimension), np.uint8))
-        self._signs = faiss.deserialize_index(saved["signs"]) if saved and len(saved["signs"]) else None
+        self._signs: Any = faiss.deserialize_index(saved["signs"]) if saved and len(saved["signs"]) else None
         self._decoder = faiss.ScalarQuantizer(dimension, faiss.ScalarQuantizer.QT_fp16)
         self.lock = _ManyOrOne()
 
@@ -115,15 +115,15 @@ class VectorSet:
 
     def _shortlist(self, query: Vectors, limit: int, allowed: int, count: int) -> tuple[Integers, Vectors] | None:
         """`None` if the estimates rule out too little to be worth it."""
-        assert self._signs is not None
         rotated = (query @ _rotation(self._dimension))[None]
         bitmap = to_bitmap(allowed)
-        selector = faiss.IDSelectorBitmap(bitmap)
+        selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
+        parameters = faiss.SearchParameters()
+        parameters.sel = selector
         first = 4 * limit + 48
         size = 8 * first
         while size < count:
-            found = self._signs.search(rotated, size, params=faiss.SearchParameters(sel=selector))
-            estimates, slots = found[0][0], found[1][0]
+            (estimates,), (slots,) = self._signs.search(rotated, size, params=parameters)
             # Cuts fall between estimates, never within a tie, whose order depends on where other passages lie.
             likely = np.count_nonzero(estimates >= estimates[first])
             if likely < size:

@@ -103,7 +103,7 @@ class PgvectorIndex:
         rows = [row for source in walked for row in self._search_graph(allowed, source, search.limit)]
         if rest := [term for term, _ in chosen if term not in walked]:
             rows += self._search_exactly(allowed, rest, _EVERYTHING)
-        nearest = sorted({key: distance for key, distance in rows}.items(), key=lambda hit: (hit[1], hit[0]))  # noqa: C416
+        nearest = sorted(dict(rows).items(), key=lambda hit: (hit[1], hit[0]))
         return [(key, -distance) for key, distance in nearest[: search.limit]]
 
     def _search_graph(self, allowed: _Filter, source: int, limit: int) -> Rows:

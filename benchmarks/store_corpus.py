@@ -1,0 +1,110 @@
+"""Vectors, documents and timing that the store's benchmarks share.
+
+Embedding a million passages takes hours, so the corpus is grown from real embeddings. Each grown vector is one real
+passage, half of another, and noise with the real covariance. It keeps the clusters and the uneven spread that make
+real search harder or easier than search in uniform noise. The queries are real questions.
+"""
+
+import json
+import secrets
+import time
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from trishield.model.decisions import Decision, PassageUse, RingRecord, Ruling, Stage
+from trishield.model.ids import DEFAULT_TENANT, DecisionId, DocumentId, PassageId, Vectors
+from trishield.model.ledger import Batch, Body, Change, Chunks, EventKind, Head, State
+from trishield.model.trust import Tier
+
+BLOCK = 1000
+DIMENSION = 384
+READERS = {"100%": "group:all", "10%": "group:tenth", "1%": "group:hundredth", "0.1%": "group:thousandth"}
+"""One document in 1, 10, 100 and 1,000 names each."""
+
+
+class Corpus:
+    def __init__(self, data: Path, work: Path) -> None:
+        passages, questions = (_rows(data / "corpus" / name) for name in ("wikipedia.jsonl", "questions.jsonl"))
+        self._texts = [row["text"] for row in passages]
+        cached = work / "embeddings.npz"
+        if not cached.exists():
+            from trishield.embedding import build_embedder
+            from trishield.embedding.settings import EmbedderSettings
+
+            embed = build_embedder(EmbedderSettings()).embed
+            work.mkdir(parents=True, exist_ok=True)
+            np.savez(cached, real=embed(self._texts), queries=embed([row["question"] for row in questions]))
+        with np.load(cached) as saved:
+            self._real: Vectors = saved["real"]
+            self.queries: Vectors = saved["queries"]
+        variances, axes = np.linalg.eigh(np.cov(self._real.T))
+        self._spread = (axes * np.sqrt(variances.clip(0))).T.astype(np.float32)
+
+    def block(self, number: int) -> Vectors:
+        """The real passages come first."""
+        if (number + 1) * BLOCK <= len(self._real):
+            return self._real[number * BLOCK : (number + 1) * BLOCK]
+        random = np.random.default_rng(number)
+        first, second = self._real[random.integers(len(self._real), size=(2, BLOCK))]
+        grown = first + second / 2 + random.standard_normal((BLOCK, DIMENSION), np.float32) @ self._spread
+        return np.asarray(grown / np.linalg.norm(grown, axis=1, keepdims=True), np.float32)
+
+    def batch(self, number: int) -> Batch:
+        """One passage a document, which is the most rows that a passage can cost."""
+        changes, now = [], datetime.now(UTC)
+        for position, vector in enumerate(self.block(number), number * BLOCK):
+            text = self._texts[position % len(self._texts)]
+            readers = tuple(reader for power, reader in enumerate(READERS.values()) if position % 10**power == 0)
+            author, digest = f"author{position % 997}", secrets.token_hex(32)
+            head = Head(DocumentId(str(position)), 1, 1, State.ACTIVE, "wiki", author, "bench", now, readers,
+                        title="A title", content_hash=digest, fingerprint=digest)  # fmt: skip
+            changes.append(Change(EventKind.INDEXED, head, Body(text), Chunks(((0, len(text)),), vector[None])))
+        return Batch(decision([]), tuple(changes))
+
+    def nearest(self, size: int, queries: Vectors, allowed: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """The true ten nearest for each query, by brute force in 32-bit floats."""
+        scores, best = np.zeros((len(queries), 0), np.float32), np.zeros((len(queries), 0), np.int64)
+        for number in range(size // BLOCK):
+            positions = np.arange(number * BLOCK, (number + 1) * BLOCK)
+            kept = allowed(positions)
+            scores = np.hstack([scores, queries @ self.block(number)[kept].T])
+            best = np.hstack([best, np.tile(positions[kept], (len(queries), 1))])
+            if scores.shape[1] > 10:
+                top = np.argpartition(-scores, 10, axis=1)[:, :10]
+                scores, best = np.take_along_axis(scores, top, 1), np.take_along_axis(best, top, 1)
+        return best
+
+
+def _rows(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
+def decision(documents: Iterable[int], rulings: int = 20) -> Decision:
+    """As large as a Retrieve's: about 4 kB with five documents."""
+    used = tuple(
+        PassageUse(PassageId(f"{one:024x}"), DocumentId(str(one)), "wiki", f"author{one % 997}") for one in documents
+    )
+    scores = {"trust": 0.5, "relevance": 0.5}
+    ruling = Ruling(DocumentId("123456"), True, PassageId("0" * 24), Tier.STANDARD, scores)
+    rings = (RingRecord(Stage.RETRIEVAL, "selected", rulings=(ruling,) * rulings),) if used else ()
+    decision_id = DecisionId(f"{time.time_ns() // 1000:014x}{secrets.token_hex(9)}")
+    return Decision(decision_id, DEFAULT_TENANT, "Retrieve", datetime.now(UTC), "bench", "ok", rings=rings, used=used)
+
+
+def timed(calls: Iterable[Callable[[], object]]) -> str:
+    """Medians. The CPU time is this process's own, so it leaves out a database server's and any wait for the disk."""
+    times = []
+    for call in calls:
+        wall, cpu = time.perf_counter(), time.process_time()
+        call()
+        times.append((time.perf_counter() - wall, time.process_time() - cpu))
+    wall, cpu = np.median(times, axis=0) * 1000
+    return f"{wall:.2f} ms wall, {cpu:.2f} ms CPU"
+
+
+def recall(found: Iterable[Iterable[int]], truth: np.ndarray) -> float:
+    return float(np.mean([len(set(some) & set(true)) / len(true) for some, true in zip(found, truth, strict=True)]))
