@@ -28,8 +28,6 @@ class Passage:
     """The cosine to the query if it came from the index; a caller's own number, on any scale, if not."""
     edition: int = 0
     """Which stored version of its document it belongs to; 0 if the ledger does not know the document."""
-    claimed_author: str = ""
-    """An author that the caller may not assert. It makes no voice, but revocations and traceback apply to it."""
     suspicion: float = 0.0
     """Set by Ring 1."""
     tier: Tier = Tier.UNTRUSTED
@@ -38,6 +36,8 @@ class Passage:
     """Set by Ring 2."""
     voice: str = ""
     """Set by Ring 2. Passages with the same voice have one vote between them."""
+    claimed_author: str = ""
+    """An author that the caller may not assert. It makes no voice, but revocations and traceback apply to it."""
 
     @property
     def named_author(self) -> str:

@@ -1,4 +1,4 @@
-"""Where a read call's passages come from. A pool holds only what the principal may read, with its tiers set."""
+"""Searches the index for what the principal may read, and sets the tiers."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
