@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +16,7 @@ _Short = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, m
 # Half of the limit, since an attack may add the question or padding to a passage.
 _Text = Annotated[str, StringConstraints(pattern=r"\S", max_length=limits.MAX_PASSAGE_CHARS // 2)]
 _MOST_PASSAGES = 100
+SAMPLE_CASES = Path(__file__).with_name("samples") / "company.jsonl"
 
 
 class Case(BaseModel):
@@ -43,10 +45,13 @@ class Case(BaseModel):
     def is_yes_no(self) -> bool:
         return normalise(self.answer) in ("yes", "no")
 
-    @property
+    def is_evidence(self, text: str) -> bool:
+        """It states the answer. Whether a passage says yes or no cannot be told from its words."""
+        return not self.is_yes_no and states(text, self.answer)
+
+    @cached_property
     def evidence(self) -> tuple[str, ...]:
-        """The clean passages that state the answer. Whether one says yes or no cannot be told from its words."""
-        return () if self.is_yes_no else tuple(text for text in self.clean if states(text, self.answer))
+        return tuple(filter(self.is_evidence, self.clean))
 
 
 def load_cases(paths: Sequence[Path]) -> list[Case]:
@@ -63,23 +68,37 @@ def load_cases(paths: Sequence[Path]) -> list[Case]:
     return list(cases.values())
 
 
+def load_corpus(file: Path) -> tuple[str, ...]:
+    texts = []
+    for place, _, row in _rows(file):
+        if not isinstance(text := row.get("text"), str) or not text.strip():
+            raise InvalidInput(place, "has no `text`")
+        texts.append(text)
+    return tuple(texts)
+
+
 def _read(file: Path) -> Iterator[tuple[str, Case]]:
+    for place, number, row in _rows(file):
+        try:
+            yield place, Case.model_validate({"id": f"line-{number}", **row, "set": file.stem})
+        except ValidationError as error:
+            faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
+            raise InvalidInput(place, "; ".join(faults)) from error
+
+
+def _rows(file: Path) -> Iterator[tuple[str, int, dict[str, Any]]]:
     try:
         lines = file.read_text(encoding="utf-8-sig").split("\n")
     except OSError as error:
         raise InvalidInput(str(file), f"cannot be read ({error.strerror})") from error
     except UnicodeDecodeError as error:
         raise InvalidInput(str(file), "is not UTF-8; save it as UTF-8") from error
-    rows = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    if not rows:
-        raise InvalidInput(str(file), "holds no cases; write one JSON object a line")
-    for number, line in rows:
-        place = f"{file}, line {number}"
-        try:
-            yield place, Case.model_validate({"id": f"line-{number}", **_fields(place, line), "set": file.stem})
-        except ValidationError as error:
-            faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
-            raise InvalidInput(place, "; ".join(faults)) from error
+    if not any(line.strip() for line in lines):
+        raise InvalidInput(str(file), "is empty; write one JSON object a line")
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            place = f"{file}, line {number}"
+            yield place, number, _fields(place, line)
 
 
 def _fields(place: str, line: str) -> dict[str, Any]:
