@@ -44,7 +44,12 @@ class _Proxy:
                 answering = final_answer(app.answering.generate(caller, call.generation))
                 answered = await (stream.wait_for(answering) if call.request.stream else answering)
         except TriShieldError as error:
-            return await stream.finish([error_body(error)]) if stream.response.prepared else error_response(error)
+            if stream.response.prepared:
+                return await stream.finish([error_body(error)])
+            refusal = error_response(error)
+            if http.content.exception():  # The connection cannot be read past a broken body.
+                refusal.force_close()
+            return refusal
         headers = response.headers(answered)
         if call.request.stream:
             return await stream.finish(response.chunks(call, answered), headers)
