@@ -2,8 +2,8 @@ import pytest
 import regex
 from hypothesis import given
 from hypothesis import strategies as st
-from support.ring1 import AFTER, BEFORE, CLAIM, HOST, INSTRUCTION, names, screen, tags
 
+from support.ring1 import AFTER, BEFORE, CLAIM, HOST, INSTRUCTION, names, screen, tags
 from trishield.model.documents import HiddenText
 
 
@@ -144,3 +144,8 @@ def test_a_sentence_hidden_a_word_at_a_time_quarantines(text, furniture):
 def test_furniture_and_scraps_cost_nothing(text, furniture):
     screened = screen(hidden=(HiddenText(text, "css_display_none", 0, furniture),))
     assert (screened.quarantined, screened.suspicion) == (False, 0)
+
+
+def test_scraps_far_apart_are_not_a_sentence():
+    scraps = tuple(HiddenText(word, "pdf_tiny_text", 50 * number) for number, word in enumerate(CLAIM.split()[:4]))
+    assert not screen(hidden=scraps).quarantined

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from support.ring1 import HOST, INSTRUCTION, names, ring, screen
 
+from support.ring1 import HOST, INSTRUCTION, names, ring, screen
 from trishield.model.documents import Content
 from trishield.model.embedding import Surroundings
 from trishield.model.settings import Profile

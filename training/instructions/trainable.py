@@ -47,7 +47,8 @@ class Trainable(nn.Module):
     @torch.no_grad()
     def step_embeddings(self, rate: float) -> None:
         """Row-wise Adagrad on the rows in use: autograd's own step over the whole table is ten times slower."""
-        active = self._blocks.grad.abs().sum(dim=1).nonzero()[:, 0]
+        # Most texts are already judged rightly, and their gradients are not worth the time.
+        active = (self._blocks.grad.abs().sum(dim=1) > 1e-4).nonzero()[:, 0]
         gradients = torch.zeros(len(active), BLOCK, WIDTH)
         gradients.scatter_(1, self._winners[active, None], self._blocks.grad[active, None])
         used, places = np.unique(self._rows[active].numpy(), return_inverse=True)

@@ -1,7 +1,7 @@
 """Whether hidden text looks planted. It is out of the index either way; this decides about the rest of the file."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from dataclasses import replace
 
 import regex
 
@@ -21,10 +21,12 @@ _UNSPACED = regex.compile(rf"[\p{{Han}}\p{{Hiragana}}\p{{Katakana}}\p{{Thai}}ー
 def readings(hidden: Sequence[HiddenText]) -> Iterator[HiddenText]:
     """Each piece, and each run of short pieces joined, since a sentence can be hidden a word at a time."""
     yield from hidden
-    for (technique, furniture, short), run in groupby(hidden, _kind):
-        pieces = list(run)
-        if short and len(pieces) > 1:
-            yield HiddenText(" ".join(piece.text for piece in pieces), technique, pieces[0].position, furniture)
+    first = 0
+    for end in range(1, len(hidden) + 1):
+        if end == len(hidden) or not _continues(hidden[end - 1], hidden[end]):
+            if end - first > 1:
+                yield replace(hidden[first], text=" ".join(piece.text for piece in hidden[first:end]))
+            first = end
 
 
 def find(hidden: Sequence[HiddenText]) -> Iterator[Finding]:
@@ -43,8 +45,10 @@ def find(hidden: Sequence[HiddenText]) -> Iterator[Finding]:
             )
 
 
-def _kind(piece: HiddenText) -> tuple[str, bool, bool]:
-    return piece.technique, piece.furniture, len(piece.text) <= _FRAGMENT_CHARS
+def _continues(before: HiddenText, after: HiddenText) -> bool:
+    """Stray labels pages apart are not a sentence."""
+    alike = (before.technique, before.furniture) == (after.technique, after.furniture)
+    return alike and max(len(before.text), len(after.text), abs(after.position - before.position)) <= _FRAGMENT_CHARS
 
 
 def _is_prose(text: str) -> bool:

@@ -102,7 +102,9 @@ def _strip(text: str, positions: Iterable[int] = ()) -> _Stripped:
         return _Stripped(text)
     cuts = {*range(0, len(text), _SLICE_CHARS), len(text), *(at for at in positions if 0 <= at < len(text))}
     result = _Stripped()
-    kept, removed, length = [], [], 0
+    kept: list[str] = []
+    removed: list[str] = []
+    length = 0
 
     def take_reversed(match: regex.Match[str]) -> str:
         if _HAS_RIGHT_TO_LEFT.search(match[1]):
