@@ -124,12 +124,22 @@ class _Environment(BaseSettings, Settings):  # type: ignore[misc]
     """Only lends its fields to the reader of variables."""
 
 
+class _Loader(yaml.SafeLoader):
+    """A repeated key would silently drop the first, and with it a credential or a blocked source."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [str(key.value) for key, _ in node.value]
+        if repeated := next((key for key in keys if keys.count(key) > 1), None):
+            raise yaml.YAMLError(f"{repeated} is given twice; merge the two")
+        return super().construct_mapping(node, deep)
+
+
 def load_settings(path: Path | None = None, **overrides: Any) -> Settings:
     """Reports every fault at once. An override that is `None` was not given."""
     if path is None and (named := os.environ.get("TRISHIELD_CONFIG")):
         path = Path(named)
     try:
-        values = (yaml.safe_load(path.read_bytes()) if path else None) or {}
+        values = (yaml.load(path.read_bytes(), _Loader) if path else None) or {}
         environment = EnvSettingsSource(_Environment, env_prefix="TRISHIELD_", env_nested_delimiter="__")()
     except (OSError, yaml.YAMLError, SettingsError) as error:
         raise Misconfigured(f"cannot read the configuration: {error}") from error

@@ -52,14 +52,14 @@ def with_test_defaults(config, data):
 
 
 @contextmanager
-def running_server(config=None, *, data=None, env=None):
+def running_server(config=None, *, data=None, env=None, under=()):
     """`trishield serve` in its own process. Set `http_listen` or `health_listen` to "127.0.0.1:0" to get those."""
     with tempfile.TemporaryDirectory() as folder:
         config = with_test_defaults(config, data or Path(folder, "data"))
         path, log = Path(folder, "config.yaml"), Path(folder, "log")
         path.write_text(yaml.safe_dump(json.loads(json.dumps(config, default=str))))
         with log.open("wb") as output:
-            command = [sys.executable, "-m", "trishield", "serve", "--config", path]
+            command = [*under, sys.executable, "-m", "trishield", "serve", "--config", path]
             process = subprocess.Popen(command, stdout=output, stderr=output, env={**os.environ, **(env or {})})
         try:
             ready = _wait_until_ready(process, log)

@@ -20,7 +20,7 @@ _PLEASANTRY = regex.compile(
 )
 _REFERS_BACK = regex.compile(
     r"""^\W*+(?:and|but|also|(?:what|how)\ about|und|aber|y|pero|en|maar)\b
-    |\b(?:it|its|they|them|their|he|him|his|she|her|that|this|these|those|then|same|instead
+    |\b(?:it|its|they|them|he|him|his|she|her|that|this|these|those|same|instead
         |dafür|davon|damit|dort|diese[rsmn]?|eso|esto|ello|allí|daar(?:van|voor|mee)?|dat|dit)\b
     |それ|その|そこ|これ|この|では|它|那|这个|他们|呢""",
     regex.IGNORECASE | regex.VERBOSE,
