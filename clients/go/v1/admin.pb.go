@@ -365,9 +365,11 @@ type ReviewTarget struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	DocumentIds []string               `protobuf:"bytes,1,rep,name=document_ids,json=documentIds,proto3" json:"document_ids,omitempty"`
 	// For content that Screen or Filter refused and that is not in the index.
-	Fingerprints  []string `protobuf:"bytes,2,rep,name=fingerprints,proto3" json:"fingerprints,omitempty"`
-	Finding       string   `protobuf:"bytes,3,opt,name=finding,proto3" json:"finding,omitempty"`
-	Source        string   `protobuf:"bytes,4,opt,name=source,proto3" json:"source,omitempty"`
+	Fingerprints []string `protobuf:"bytes,2,rep,name=fingerprints,proto3" json:"fingerprints,omitempty"`
+	Finding      string   `protobuf:"bytes,3,opt,name=finding,proto3" json:"finding,omitempty"`
+	Source       string   `protobuf:"bytes,4,opt,name=source,proto3" json:"source,omitempty"`
+	// The edition of each listed document that the admin saw. If one differs, the call is ABORTED and nothing changes.
+	Editions      map[string]int64 `protobuf:"bytes,5,rep,name=editions,proto3" json:"editions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -428,6 +430,13 @@ func (x *ReviewTarget) GetSource() string {
 		return x.Source
 	}
 	return ""
+}
+
+func (x *ReviewTarget) GetEditions() map[string]int64 {
+	if x != nil {
+		return x.Editions
+	}
+	return nil
 }
 
 type ReleaseRequest struct {
@@ -1886,12 +1895,16 @@ const file_trishield_v1_admin_proto_rawDesc = "" +
 	"\x06hidden\x18\x03 \x03(\v2\x18.trishield.v1.HiddenTextR\x06hidden\x121\n" +
 	"\bfindings\x18\x04 \x03(\v2\x15.trishield.v1.FindingR\bfindings\x124\n" +
 	"\ahistory\x18\x05 \x03(\v2\x1a.trishield.v1.DocumentInfoR\ahistory\x12\x18\n" +
-	"\arevoked\x18\x06 \x01(\bR\arevoked\"\x87\x01\n" +
+	"\arevoked\x18\x06 \x01(\bR\arevoked\"\x8a\x02\n" +
 	"\fReviewTarget\x12!\n" +
 	"\fdocument_ids\x18\x01 \x03(\tR\vdocumentIds\x12\"\n" +
 	"\ffingerprints\x18\x02 \x03(\tR\ffingerprints\x12\x18\n" +
 	"\afinding\x18\x03 \x01(\tR\afinding\x12\x16\n" +
-	"\x06source\x18\x04 \x01(\tR\x06source\"\\\n" +
+	"\x06source\x18\x04 \x01(\tR\x06source\x12D\n" +
+	"\beditions\x18\x05 \x03(\v2(.trishield.v1.ReviewTarget.EditionsEntryR\beditions\x1a;\n" +
+	"\rEditionsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\\\n" +
 	"\x0eReleaseRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x122\n" +
 	"\x06target\x18\x02 \x01(\v2\x1a.trishield.v1.ReviewTargetR\x06target\"U\n" +
@@ -2027,7 +2040,7 @@ func file_trishield_v1_admin_proto_rawDescGZIP() []byte {
 	return file_trishield_v1_admin_proto_rawDescData
 }
 
-var file_trishield_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_trishield_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_trishield_v1_admin_proto_goTypes = []any{
 	(*ListQuarantineRequest)(nil),   // 0: trishield.v1.ListQuarantineRequest
 	(*ListQuarantineResponse)(nil),  // 1: trishield.v1.ListQuarantineResponse
@@ -2058,60 +2071,62 @@ var file_trishield_v1_admin_proto_goTypes = []any{
 	(*ListRevocationsResponse)(nil), // 26: trishield.v1.ListRevocationsResponse
 	(*PurgeRequest)(nil),            // 27: trishield.v1.PurgeRequest
 	(*PurgeResponse)(nil),           // 28: trishield.v1.PurgeResponse
-	(*DocumentInfo)(nil),            // 29: trishield.v1.DocumentInfo
-	(*Finding)(nil),                 // 30: trishield.v1.Finding
-	(*timestamppb.Timestamp)(nil),   // 31: google.protobuf.Timestamp
-	(*Report)(nil),                  // 32: trishield.v1.Report
+	nil,                             // 29: trishield.v1.ReviewTarget.EditionsEntry
+	(*DocumentInfo)(nil),            // 30: trishield.v1.DocumentInfo
+	(*Finding)(nil),                 // 31: trishield.v1.Finding
+	(*timestamppb.Timestamp)(nil),   // 32: google.protobuf.Timestamp
+	(*Report)(nil),                  // 33: trishield.v1.Report
 }
 var file_trishield_v1_admin_proto_depIdxs = []int32{
-	29, // 0: trishield.v1.ListQuarantineResponse.documents:type_name -> trishield.v1.DocumentInfo
-	29, // 1: trishield.v1.InspectResponse.document:type_name -> trishield.v1.DocumentInfo
+	30, // 0: trishield.v1.ListQuarantineResponse.documents:type_name -> trishield.v1.DocumentInfo
+	30, // 1: trishield.v1.InspectResponse.document:type_name -> trishield.v1.DocumentInfo
 	3,  // 2: trishield.v1.InspectResponse.hidden:type_name -> trishield.v1.HiddenText
-	30, // 3: trishield.v1.InspectResponse.findings:type_name -> trishield.v1.Finding
-	29, // 4: trishield.v1.InspectResponse.history:type_name -> trishield.v1.DocumentInfo
-	5,  // 5: trishield.v1.ReleaseRequest.target:type_name -> trishield.v1.ReviewTarget
-	5,  // 6: trishield.v1.RejectRequest.target:type_name -> trishield.v1.ReviewTarget
-	31, // 7: trishield.v1.Event.time:type_name -> google.protobuf.Timestamp
-	11, // 8: trishield.v1.WatchEventsResponse.event:type_name -> trishield.v1.Event
-	31, // 9: trishield.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	32, // 10: trishield.v1.Decision.report:type_name -> trishield.v1.Report
-	13, // 11: trishield.v1.Decision.used:type_name -> trishield.v1.PassageUse
-	14, // 12: trishield.v1.GetDecisionResponse.decision:type_name -> trishield.v1.Decision
-	17, // 13: trishield.v1.TracebackRequest.subject:type_name -> trishield.v1.Subject
-	14, // 14: trishield.v1.TracebackResponse.decisions:type_name -> trishield.v1.Decision
-	17, // 15: trishield.v1.RevokeRequest.subject:type_name -> trishield.v1.Subject
-	14, // 16: trishield.v1.RevokeResponse.affected:type_name -> trishield.v1.Decision
-	17, // 17: trishield.v1.RestoreRequest.subject:type_name -> trishield.v1.Subject
-	17, // 18: trishield.v1.Revocation.subject:type_name -> trishield.v1.Subject
-	31, // 19: trishield.v1.Revocation.time:type_name -> google.protobuf.Timestamp
-	24, // 20: trishield.v1.ListRevocationsResponse.revocations:type_name -> trishield.v1.Revocation
-	0,  // 21: trishield.v1.AdminService.ListQuarantine:input_type -> trishield.v1.ListQuarantineRequest
-	2,  // 22: trishield.v1.AdminService.Inspect:input_type -> trishield.v1.InspectRequest
-	6,  // 23: trishield.v1.AdminService.Release:input_type -> trishield.v1.ReleaseRequest
-	8,  // 24: trishield.v1.AdminService.Reject:input_type -> trishield.v1.RejectRequest
-	10, // 25: trishield.v1.AdminService.WatchEvents:input_type -> trishield.v1.WatchEventsRequest
-	15, // 26: trishield.v1.AdminService.GetDecision:input_type -> trishield.v1.GetDecisionRequest
-	18, // 27: trishield.v1.AdminService.Traceback:input_type -> trishield.v1.TracebackRequest
-	20, // 28: trishield.v1.AdminService.Revoke:input_type -> trishield.v1.RevokeRequest
-	22, // 29: trishield.v1.AdminService.Restore:input_type -> trishield.v1.RestoreRequest
-	25, // 30: trishield.v1.AdminService.ListRevocations:input_type -> trishield.v1.ListRevocationsRequest
-	27, // 31: trishield.v1.AdminService.Purge:input_type -> trishield.v1.PurgeRequest
-	1,  // 32: trishield.v1.AdminService.ListQuarantine:output_type -> trishield.v1.ListQuarantineResponse
-	4,  // 33: trishield.v1.AdminService.Inspect:output_type -> trishield.v1.InspectResponse
-	7,  // 34: trishield.v1.AdminService.Release:output_type -> trishield.v1.ReleaseResponse
-	9,  // 35: trishield.v1.AdminService.Reject:output_type -> trishield.v1.RejectResponse
-	12, // 36: trishield.v1.AdminService.WatchEvents:output_type -> trishield.v1.WatchEventsResponse
-	16, // 37: trishield.v1.AdminService.GetDecision:output_type -> trishield.v1.GetDecisionResponse
-	19, // 38: trishield.v1.AdminService.Traceback:output_type -> trishield.v1.TracebackResponse
-	21, // 39: trishield.v1.AdminService.Revoke:output_type -> trishield.v1.RevokeResponse
-	23, // 40: trishield.v1.AdminService.Restore:output_type -> trishield.v1.RestoreResponse
-	26, // 41: trishield.v1.AdminService.ListRevocations:output_type -> trishield.v1.ListRevocationsResponse
-	28, // 42: trishield.v1.AdminService.Purge:output_type -> trishield.v1.PurgeResponse
-	32, // [32:43] is the sub-list for method output_type
-	21, // [21:32] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	31, // 3: trishield.v1.InspectResponse.findings:type_name -> trishield.v1.Finding
+	30, // 4: trishield.v1.InspectResponse.history:type_name -> trishield.v1.DocumentInfo
+	29, // 5: trishield.v1.ReviewTarget.editions:type_name -> trishield.v1.ReviewTarget.EditionsEntry
+	5,  // 6: trishield.v1.ReleaseRequest.target:type_name -> trishield.v1.ReviewTarget
+	5,  // 7: trishield.v1.RejectRequest.target:type_name -> trishield.v1.ReviewTarget
+	32, // 8: trishield.v1.Event.time:type_name -> google.protobuf.Timestamp
+	11, // 9: trishield.v1.WatchEventsResponse.event:type_name -> trishield.v1.Event
+	32, // 10: trishield.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	33, // 11: trishield.v1.Decision.report:type_name -> trishield.v1.Report
+	13, // 12: trishield.v1.Decision.used:type_name -> trishield.v1.PassageUse
+	14, // 13: trishield.v1.GetDecisionResponse.decision:type_name -> trishield.v1.Decision
+	17, // 14: trishield.v1.TracebackRequest.subject:type_name -> trishield.v1.Subject
+	14, // 15: trishield.v1.TracebackResponse.decisions:type_name -> trishield.v1.Decision
+	17, // 16: trishield.v1.RevokeRequest.subject:type_name -> trishield.v1.Subject
+	14, // 17: trishield.v1.RevokeResponse.affected:type_name -> trishield.v1.Decision
+	17, // 18: trishield.v1.RestoreRequest.subject:type_name -> trishield.v1.Subject
+	17, // 19: trishield.v1.Revocation.subject:type_name -> trishield.v1.Subject
+	32, // 20: trishield.v1.Revocation.time:type_name -> google.protobuf.Timestamp
+	24, // 21: trishield.v1.ListRevocationsResponse.revocations:type_name -> trishield.v1.Revocation
+	0,  // 22: trishield.v1.AdminService.ListQuarantine:input_type -> trishield.v1.ListQuarantineRequest
+	2,  // 23: trishield.v1.AdminService.Inspect:input_type -> trishield.v1.InspectRequest
+	6,  // 24: trishield.v1.AdminService.Release:input_type -> trishield.v1.ReleaseRequest
+	8,  // 25: trishield.v1.AdminService.Reject:input_type -> trishield.v1.RejectRequest
+	10, // 26: trishield.v1.AdminService.WatchEvents:input_type -> trishield.v1.WatchEventsRequest
+	15, // 27: trishield.v1.AdminService.GetDecision:input_type -> trishield.v1.GetDecisionRequest
+	18, // 28: trishield.v1.AdminService.Traceback:input_type -> trishield.v1.TracebackRequest
+	20, // 29: trishield.v1.AdminService.Revoke:input_type -> trishield.v1.RevokeRequest
+	22, // 30: trishield.v1.AdminService.Restore:input_type -> trishield.v1.RestoreRequest
+	25, // 31: trishield.v1.AdminService.ListRevocations:input_type -> trishield.v1.ListRevocationsRequest
+	27, // 32: trishield.v1.AdminService.Purge:input_type -> trishield.v1.PurgeRequest
+	1,  // 33: trishield.v1.AdminService.ListQuarantine:output_type -> trishield.v1.ListQuarantineResponse
+	4,  // 34: trishield.v1.AdminService.Inspect:output_type -> trishield.v1.InspectResponse
+	7,  // 35: trishield.v1.AdminService.Release:output_type -> trishield.v1.ReleaseResponse
+	9,  // 36: trishield.v1.AdminService.Reject:output_type -> trishield.v1.RejectResponse
+	12, // 37: trishield.v1.AdminService.WatchEvents:output_type -> trishield.v1.WatchEventsResponse
+	16, // 38: trishield.v1.AdminService.GetDecision:output_type -> trishield.v1.GetDecisionResponse
+	19, // 39: trishield.v1.AdminService.Traceback:output_type -> trishield.v1.TracebackResponse
+	21, // 40: trishield.v1.AdminService.Revoke:output_type -> trishield.v1.RevokeResponse
+	23, // 41: trishield.v1.AdminService.Restore:output_type -> trishield.v1.RestoreResponse
+	26, // 42: trishield.v1.AdminService.ListRevocations:output_type -> trishield.v1.ListRevocationsResponse
+	28, // 43: trishield.v1.AdminService.Purge:output_type -> trishield.v1.PurgeResponse
+	33, // [33:44] is the sub-list for method output_type
+	22, // [22:33] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_trishield_v1_admin_proto_init() }
@@ -2133,7 +2148,7 @@ func file_trishield_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_trishield_v1_admin_proto_rawDesc), len(file_trishield_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
