@@ -107,6 +107,7 @@ def test_tenants_share_nothing(store):
     store.write("w", [], lambda _: Batch(decision("w"), reviews={"print": State.ACTIVE}))
     store.record([theirs := decision("w", used=(use("both"),))])
 
+    assert store.tenants() == list("wxyz")
     assert {(one.document_id, one.title) for one in search(store, tenant="x")} == {("x", ""), ("both", "x")}
     for tenant, documents in (("x", 2), ("nobody", 0)):
         assert len(store.heads(Listing(tenant, 9))) == len(store.events(tenant, 0, 9)) == documents

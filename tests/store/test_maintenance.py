@@ -64,7 +64,8 @@ def test_a_backup_of_an_open_store_restores_to_either_kind(place, new_place, tmp
     assert "Backed up" in command(place, "backup", tmp_path / "backup")
     delete(store, "d5")
     command(target := new_place(kind), "restore", tmp_path / "backup")
-    assert everything(restored := target.open()) == before
+    restored = target.open()
+    assert everything(restored) == before
     put(restored, document("new"), tenant="third")
     put(restored, document("d3"))
     assert [passage.edition for passage in restored.passages(TENANT, "d3")] == [2]

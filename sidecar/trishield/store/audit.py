@@ -26,6 +26,7 @@ _USING = select(_OF_TENANT.where(decisions.c.id == uses.c.decision).scalar_subqu
 _TEXT_USING = select(
     _OF_TENANT.where(decisions.c.id == uses.c.decision, decisions.c.holds_text).scalar_subquery()
 ).where(uses.c.term == bindparam("term"))
+_ANY_TEXT = select(decisions.c.id).where(decisions.c.holds_text).limit(1)
 _EXPIRED = (
     select(decisions.c.decision)
     .where(decisions.c.time < bindparam("before"))
@@ -104,17 +105,24 @@ class Audit:
         found = (decode_decision(encoded) for (encoded,) in rows if encoded)
         return [decision for decision in found if decision.tenant == tenant]
 
-    def erase_text(self, connection: Connection, tenant: Tenant, ids: Sequence[DocumentId]) -> None:
-        """Drops the query and answer of each decision that used one of the documents.
+    def erase_text(self, connection: Connection, tenant: Tenant, ids: Sequence[DocumentId]) -> int:
+        """Drops the query and answer of each decision that used one of the documents, and says how many had any.
 
         `connection` is the purge's transaction. A separate log is erased first, so no crash leaves text behind.
         """
+        erased = 0
         if len(self._databases) > 1:
             with self._log.transaction() as log:
-                self._erase_text(log, tenant, ids)
-        self._erase_text(connection, tenant, ids)
+                erased = self._erase_text(log, tenant, ids)
+        return erased + self._erase_text(connection, tenant, ids)
 
-    def _erase_text(self, connection: Connection, tenant: Tenant, ids: Sequence[DocumentId]) -> None:
+    def erase_remains(self, erased: int) -> None:
+        """Read calls wait while a separate log is rewritten, so one that holds no text, the default, is left alone."""
+        if len(self._databases) > 1 and (erased or self._log.rows(_ANY_TEXT)):
+            self._log.erase_remains()
+
+    def _erase_text(self, connection: Connection, tenant: Tenant, ids: Sequence[DocumentId]) -> int:
+        erased = 0
         for document_id in ids:
             parameters = {"tenant": term(tenant), "term": term(tenant, SubjectKind.DOCUMENT, document_id)}
             found = (decode_decision(encoded) for encoded in connection.scalars(_TEXT_USING, parameters) if encoded)
@@ -123,6 +131,8 @@ class Audit:
                 for decision in found
             ]
             execute_each(connection, _REWRITE, rows)
+            erased += len(rows)
+        return erased
 
     def expire(self, before: datetime) -> int:
         removed = 0

@@ -45,7 +45,7 @@ class Database(ABC):
 
     @abstractmethod
     def erase_remains(self) -> None:
-        """Removes what deleted rows left in the database's files."""
+        """Removes what deleted rows left in the database's files. Other writes wait."""
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:

@@ -56,6 +56,7 @@ _EVENTS = (
     .limit(bindparam("limit"))
 )
 _REVOCATIONS = select(revocations.c.revocation).where(revocations.c.tenant == _TENANT)
+_NAMES = select(tenants.c.name).order_by(tenants.c.name)
 _PING = select(tenants.c.key).limit(1)
 
 
@@ -81,14 +82,14 @@ class Ledger:
             except UnicodeEncodeError:
                 raise InvalidInput("document", "holds an unpaired surrogate; send valid Unicode") from None
             self._audit.insert(connection, [batch.decision])
-            if purged := [change.head.id for change in batch.changes if change.kind is EventKind.PURGED]:
-                self._audit.erase_text(connection, tenant, purged)
+            purged = [change.head.id for change in batch.changes if change.kind is EventKind.PURGED]
+            erased = self._audit.erase_text(connection, tenant, purged) if purged else 0
         # Even with no change: "unchanged" may rest on another thread's write that the index has yet to take in.
         self._index.after_write(tenant)
         if purged:
             self._index.erase_remains(tenant)
-            for database in self._backend.databases:
-                database.erase_remains()
+            self._database.erase_remains()
+            self._audit.erase_remains(erased)
         return batch
 
     def record(self, decisions: Sequence[Decision]) -> None:
@@ -170,6 +171,9 @@ class Ledger:
 
     def expire_decisions(self, before: datetime) -> int:
         return self._audit.expire(before)
+
+    def tenants(self) -> list[Tenant]:
+        return [name for (name,) in self._database.rows(_NAMES)]
 
     def ping(self) -> None:
         self._database.rows(_PING)

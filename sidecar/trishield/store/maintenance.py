@@ -27,7 +27,7 @@ _NEXT = (
     select(documents.c.key, documents.c.head)
     .where(documents.c.key > bindparam("after"), documents.c.tenant == bindparam("tenant"), documents.c.passages > 0)
     .order_by(documents.c.key)
-    .limit(_DOCUMENTS_AT_ONCE)
+    .limit(bindparam("limit"))
 )
 _BODY = select(editions.c.body).where(editions.c.document == bindparam("key"), editions.c.number == bindparam("number"))
 
@@ -70,7 +70,7 @@ def reembed(url: str | None, data: Path, identity: str, dimension: int, embed: E
         reached = int(database.rows(select(settings.c.value).where(settings.c.name == _REACHED))[0][0])
         locks = Tenants(database, _UNFINISHED + label)
         for tenant, name in database.rows(select(tenants.c.key, tenants.c.name).order_by(tenants.c.key)):
-            while rows := database.rows(_NEXT, after=reached, tenant=tenant):
+            while rows := database.rows(_NEXT, after=reached, tenant=tenant, limit=_DOCUMENTS_AT_ONCE):
                 heads = {key: decode_head(head) for key, head in rows}
                 texts = [
                     (head.title, decode_body(database.rows(_BODY, key=key, number=head.edition)[0][0]).text)

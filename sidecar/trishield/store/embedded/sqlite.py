@@ -22,6 +22,7 @@ _PRAGMAS = (
     "secure_delete = ON",
     f"journal_size_limit = {64 * 2**20}",
 )
+_EMPTY_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"
 _UNAVAILABLE = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 
 
@@ -91,8 +92,15 @@ class Sqlite(Database):
         return _upsert(table)
 
     def erase_remains(self) -> None:
-        with self._writers, self.connect() as connection:
-            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                raise StoreUnavailable(
-                    "the purge is committed, but a backup in progress keeps the text on disk; purge again after it"
-                )
+        """`secure_delete` is not enough: SQLite leaves stray copies of rows that it has moved between pages."""
+        try:
+            with self._writers, self.connect() as connection:
+                # The first checkpoint needs no room, so most of the text goes even if the rewrite cannot run.
+                for statement in (_EMPTY_LOG, "VACUUM", _EMPTY_LOG):
+                    result = connection.exec_driver_sql(statement)
+                    if result.returns_rows and result.scalar():
+                        raise StoreUnavailable("a backup is reading the store")
+        except (StorageFull, StoreUnavailable) as error:
+            raise type(error)(
+                f"the purge is committed, but traces may remain on disk until you purge again: {error}"
+            ) from None
