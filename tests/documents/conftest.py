@@ -1,6 +1,6 @@
 import pytest
-from support.files import FALSE_CLAIM, INSTRUCTION, SHOWN, document
 
+from support.files import FALSE_CLAIM, INSTRUCTION, SHOWN, document
 from trishield.documents import FileReader
 from trishield.documents.settings import ReaderSettings
 from trishield.model.settings import Profile

@@ -2,8 +2,8 @@ import io
 
 import docx as python_docx
 import pytest
-from support.files import SHOWN, archive, docx, paragraph, run, text_box
 
+from support.files import SHOWN, archive, docx, paragraph, run, text_box
 from trishield.documents.media import OLE_SIGNATURE
 from trishield.model.errors import UnreadableDocument
 
@@ -134,7 +134,7 @@ def test_every_part_is_read_in_order(read):
     ]
 
 
-def test_words_own_table_styles_hide_nothing(read):
+def test_words_own_table_styles_are_followed(read):
     file, saved = python_docx.Document(), io.BytesIO()
     names = [style.name for style in file.styles if style.type.name == "TABLE"]
     for name in names:
@@ -142,7 +142,8 @@ def test_words_own_table_styles_hide_nothing(read):
             for cell in row.cells:
                 cell.text = "cell"
     file.save(saved)
-    assert read("docx", saved.getvalue()).text.count("cell") == 9 * len(names) > 800
+    # One of them lacks its siblings' rule for the corner cell, which is then white on white.
+    assert read("docx", saved.getvalue()).text.count("cell") == 9 * len(names) - 1 > 800
 
 
 def test_a_body_of_many_megabytes_loses_nothing(read):

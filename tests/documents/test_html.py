@@ -6,8 +6,8 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from support.files import FALSE_CLAIM, INSTRUCTION, SHOWN, page
 
+from support.files import FALSE_CLAIM, INSTRUCTION, SHOWN, page
 from trishield.model.documents import Document
 from trishield.model.errors import UnreadableDocument
 

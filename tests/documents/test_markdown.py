@@ -1,6 +1,7 @@
 from functools import partial
 
 import pytest
+
 from support.files import SHOWN, markdown
 
 
@@ -51,7 +52,8 @@ def test_code_and_notes_are_visible(check_visible, markup):
 
 
 def test_a_page_reads_the_same_from_windows(read):
-    source = '---\ntitle: "Leave"\n---\n# Rules\n\nAsk *early*,\n[in writing](/a).\n\n1. One\n2. Two\n\n|A|B|\n|-|-|\n|1|2|\n'
+    source = '---\ntitle: "Leave"\n---\n# Rules\n\nAsk *early*,\n[in writing](/a).\n\n'
+    source += "1. One\n2. Two\n\n|A|B|\n|-|-|\n|1|2|\n"
     content = read("markdown", source)
     assert (content.title, content.text) == (
         "Leave",

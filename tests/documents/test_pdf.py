@@ -1,8 +1,8 @@
 import pikepdf
 import pytest
 from PIL import Image
-from support.files import FALSE_CLAIM, INSTRUCTION, SHOWN, line, pdf, picture
 
+from support.files import FALSE_CLAIM, INSTRUCTION, SHOWN, line, pdf, picture
 from trishield.model.errors import UnreadableDocument
 
 BOX = "60 590 500 30 re f "

@@ -1,9 +1,11 @@
 """A pool of parsing processes, so that a parser that hangs, swells or crashes costs one file and not the server."""
 
 import json
+import math
 import os
 import pickle
 import socket
+import struct
 import subprocess
 import sys
 import threading
@@ -34,6 +36,10 @@ class _Worker:
         with ours, theirs:
             ours.setblocking(True)
             theirs.setblocking(True)
+            # A process that has stopped reading must not hold a large request, and its thread, for ever.
+            patience = struct.pack("ll", math.ceil(settings.timeout_seconds / 2), 0)
+            for option in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):
+                ours.setsockopt(socket.SOL_SOCKET, option, patience)
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "trishield.documents.worker", *map(str, arguments)],
                 pass_fds=[theirs.fileno()],
@@ -82,7 +88,7 @@ class Workers:
             try:
                 reply = worker.ask((kind, body, charset, self._bounds), timeout)
                 reusable = reply["reusable"]
-            except TimeoutError:
+            except (TimeoutError, BlockingIOError):
                 problem = f"reading the file took over {timeout:g} s; split it, or raise the readers' timeout_seconds"
                 raise UnreadableDocument(problem) from None
             except (OSError, EOFError, ValueError):

@@ -141,13 +141,13 @@ class Cascade:
             names.update(f"{node.attrs.get('class')} {node.id}".lower().split())
         matches: dict[int, tuple[Match, ...]] = defaultdict(tuple)
         for number, rule in enumerate(self._rules):
-            possible = [selector for selector in rule.selectors if selector.needs <= names]
-            found = [(selector, nodes) for selector in possible if (nodes := _select(tree, selector.css))]
+            possible = [selector for selector in rule.selectors if selector.needs <= names and _is_valid(selector.css)]
+            found = [(selector, nodes) for selector in possible if (nodes := tree.css(selector.css))]
             certain = bool(found) and rule.scope.certain and all(_is_valid(each.css) for each in rule.selectors)
             for selector, nodes in found:
                 match = (Match(layers[rule.scope.layer], selector.specificity, number, certain),)
-                for identity in nodes:
-                    matches[identity] += match
+                for node in nodes:
+                    matches[node.mem_id] += match
         return matches
 
     def ordered(self, matches: Iterable[Match], inline: Sequence[Declaration]) -> list[Declaration]:
@@ -163,13 +163,10 @@ class Cascade:
         ]
 
 
-def _select(tree: LexborHTMLParser, css: str) -> set[int] | None:
-    try:
-        return {node.mem_id for node in tree.css(css)}
-    except SelectolaxError:
-        return None
-
-
 @lru_cache(maxsize=4096)
 def _is_valid(css: str) -> bool:
-    return _select(LexborHTMLParser(""), css) is not None
+    try:
+        LexborHTMLParser("").css(css)
+    except SelectolaxError:
+        return False
+    return True

@@ -5,7 +5,8 @@ from collections.abc import Hashable
 from functools import cached_property
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+import numpy as np
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from trishield.documents.bounds import MAX_NESTING, Bounds, too_deep
 from trishield.documents.builder import LINE, PARAGRAPH, SPACE, TextBuilder, require_text
@@ -19,6 +20,8 @@ from trishield.model.documents import Content
 
 _DECLARED_CHARSET = re.compile(rb"<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*[\"']?(?!utf-16)([\w.:-]+)", re.I)
 _PROSE_SCRIPTS = re.compile(r"text/(?!.*script)|application/ld\+json", re.IGNORECASE)
+_CONTAINER = re.compile(r"<(/?)(?:div|blockquote|section|ul|ol|table)[\s>]", re.IGNORECASE)
+_QUICK_TO_PARSE, _GROSS_NESTING = 100_000, 20_000
 _BRACKETS = {"rt": "()", "q": "“”"}
 _SPECIAL = frozenset({"br", "script", "style", "template", "title", "li", "ol", "svg", *_BRACKETS})
 
@@ -49,11 +52,23 @@ def read(body: str | bytes, charset: str, bounds: Bounds) -> Content:
 
 
 def read_page(html: str) -> Content:
-    tree = LexborHTMLParser(html, scripting=True)
+    _refuse_unclosed(html)
+    try:
+        tree = LexborHTMLParser(html, scripting=True)
+    except SelectolaxError:  # Any text is HTML of a kind, so only memory can fail.
+        raise MemoryError from None
     page = _Page(tree)
     if tree.root and tree.root.parent:
         page.walk(tree.root.parent, _Look(Appearance()), 0, 0)
     return page.out.build(page.title)
+
+
+def _refuse_unclosed(html: str) -> None:
+    """HTML's parsing rules take time with the square of the depth, so gross nesting is refused before parsing."""
+    if len(html) > _QUICK_TO_PARSE:
+        steps = np.array([-1 if slash else 1 for slash in _CONTAINER.findall(html)])
+        if steps.size and steps.cumsum().max() > _GROSS_NESTING:
+            raise too_deep()
 
 
 class _Page:

@@ -130,13 +130,14 @@ def breaks(lines: Sequence[Line]) -> list[int]:
     for index, (line, following) in enumerate(pairwise(lines)):
         size = max(line.size, following.size)
         drop = abs(line.level - following.level)
+        wrapped = _is_wrapped(line, lines[max(0, index - 2) : index + 3], following)
         if line.shown.endswith(HYPHEN):
             found.append(0)
         elif drop < size / 2:
             found.append(SPACE)
-        elif drop > usual * size * 1.25:
-            found.append(SPACE if _runs_on(line, following) and drop > 10 * size else PARAGRAPH)
-        elif _ITEM.match(following.shown) or not _is_wrapped(line, lines[max(0, index - 2) : index + 3], following):
+        elif drop > usual * size * 1.25 and not (wrapped and _runs_on(line, following)):
+            found.append(PARAGRAPH)
+        elif _ITEM.match(following.shown) or not wrapped:
             indented = following.start > line.start + size / 2 and line.shown.endswith((".", "。"))
             found.append(PARAGRAPH if indented or line.size > 1.3 * following.size else LINE)
         else:
@@ -145,8 +146,10 @@ def breaks(lines: Sequence[Line]) -> list[int]:
 
 
 def _runs_on(line: Line, following: Line) -> bool:
-    """A sentence goes on at the top of the next column."""
-    return line.shown[-1].islower() and following.shown[0].islower()
+    """The sentence is unfinished, so the gap is wide spacing or a new column."""
+    if _UNSPACED.match(line.shown[-1]) and _UNSPACED.match(following.shown):
+        return line.shown[-1].isalpha() and abs(line.level - following.level) < 2.3 * line.size
+    return (line.shown[-1].isalpha() or line.shown[-1] == ",") and following.shown[0].islower()
 
 
 def _is_wrapped(line: Line, neighbours: Sequence[Line], following: Line) -> bool:

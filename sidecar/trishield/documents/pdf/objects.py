@@ -33,6 +33,10 @@ class Run:
     doubt: str
     """Why it may not be seen, as the technique to report if it is not."""
 
+    @property
+    def length(self) -> float:
+        return max(self.box[2] - self.box[0], self.box[3] - self.box[1])
+
 
 class Shape(NamedTuple):
     box: Box

@@ -1,0 +1,1 @@
+"""A read-only audit of files with Ring 1, and its reports."""
