@@ -14,10 +14,12 @@ from trishield.model.errors import Misconfigured
 
 
 def serving_http(app: App, address: str) -> AbstractAsyncContextManager[str]:
+    from trishield.transport import console
     from trishield.transport.http import proxy
 
     site = _probes(app)
     proxy.add_routes(site.router, app)
+    console.add_routes(site.router, app)
     return _listening(app, site, address, _tls_context(app.settings.tls) if app.settings.tls else None)
 
 

@@ -1,0 +1,171 @@
+"""`trishield events`, `decision`, `traceback`, `revoke`, `restore`, `revocations` and `purge`."""
+
+import json
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from trishield.cli.admin_options import After, DocumentIds, Limit, Session, int64, read_pages, with_session
+from trishield.model.errors import NotFound
+
+if TYPE_CHECKING:
+    from trishield.client import Client
+    from trishield.client.messages import Subject
+
+_Document = Annotated[str | None, typer.Option(metavar="ID", help="A document, indexed here or not.")]
+_Author = Annotated[str | None, typer.Option(metavar="NAME", help="An author, in every source.")]
+_Source = Annotated[str | None, typer.Option(metavar="NAME", help="A whole source.")]
+
+
+def register(app: typer.Typer) -> None:
+    for command in (events, decision, traceback, revoke, restore, revocations, purge):
+        app.command()(command)
+
+
+@with_session
+def events(
+    session: Session,
+    after: Annotated[int, typer.Option(parser=int64, metavar="N", help="The sequence of the last event seen.")] = 0,
+    everything: Annotated[bool, typer.Option("--all", help="Every change to every document.")] = False,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for new events until Ctrl-C.")] = False,
+) -> None:
+    """List changes to curated documents, and new quarantines."""
+    from trishield.cli import admin_tables, terminal
+    from trishield.client import messages as m
+
+    request = m.WatchEventsRequest(after=after, all=everything, no_follow=not follow)
+    with session.connect() as client, suppress(KeyboardInterrupt):
+        for each in client.admin.watch_events(request):
+            line = json.dumps(terminal.as_dict(each.event)) if session.as_json else admin_tables.event(each.event)
+            print(line, flush=True)
+
+
+@with_session
+def decision(
+    session: Session,
+    decision_id: Annotated[str, typer.Argument(metavar="ID", help="From a response, or from traceback.")],
+) -> None:
+    """Show one call's decision, ring by ring."""
+    from trishield.cli import admin_details
+    from trishield.client import messages as m
+
+    with session.connect() as client:
+        session.show(client.admin.get_decision(m.GetDecisionRequest(decision_id=decision_id)), admin_details.decision)
+
+
+@with_session
+def traceback(
+    session: Session,
+    document: _Document = None,
+    author: _Author = None,
+    source: _Source = None,
+    limit: Limit = 100,
+    after: After = "",
+) -> None:
+    """List the calls that used a document, author or source.
+
+    With none of the three, list all calls. The newest comes first.
+    """
+    from trishield.cli import admin_tables
+    from trishield.client import messages as m
+
+    subject = None if {document, author, source} == {None} else _subject(document, author, source)
+    request = m.TracebackRequest(subject=subject, page_token=after)
+    with session.connect() as client:
+        found = read_pages(client.admin.traceback, request, "decisions", limit)
+    session.show(found, lambda _: admin_tables.decisions(found.decisions, subject))
+
+
+@with_session
+def revoke(
+    session: Session,
+    document: _Document = None,
+    author: _Author = None,
+    source: _Source = None,
+    note: Annotated[str, typer.Option(help="Why, for the record.")] = "",
+) -> None:
+    """Stop a document, author or source from being used.
+
+    It holds at once and survives re-indexing. The latest calls that used it are listed.
+    """
+    from trishield.cli import admin_tables
+    from trishield.client import messages as m
+
+    subject = _subject(document, author, source)
+    with session.connect() as client:
+        done = client.admin.revoke(m.RevokeRequest(subject=subject, note=note))
+    summary = _summary("revoked", subject, done.decision_id)
+    session.show(done, lambda _: [summary, *admin_tables.decisions(done.affected, subject)], paged_by="traceback")
+
+
+@with_session
+def restore(session: Session, document: _Document = None, author: _Author = None, source: _Source = None) -> None:
+    """Undo a revocation."""
+    from trishield.client import messages as m
+
+    subject = _subject(document, author, source)
+    with session.connect() as client:
+        done = client.admin.restore(m.RestoreRequest(subject=subject))
+    session.show(done, lambda _: [_summary("restored", subject, done.decision_id)])
+
+
+@with_session
+def revocations(session: Session) -> None:
+    """List what is revoked."""
+    from trishield.cli import admin_tables
+    from trishield.client import messages as m
+
+    with session.connect() as client:
+        session.show(client.admin.list_revocations(m.ListRevocationsRequest()), admin_tables.revocations)
+
+
+@with_session
+def purge(
+    session: Session,
+    document_ids: DocumentIds,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Delete documents and erase all their text for good."""
+    from trishield.cli.admin_tables import counted
+    from trishield.client import messages as m
+
+    what = counted(len(set(document_ids)), "document")
+    if not yes:
+        typer.confirm(f"Erase {what} in tenant {session.tenant}? This cannot be undone", abort=True, err=True)
+    with session.connect() as client:
+        for id_ in document_ids:
+            _require_known(client, id_)
+        done = client.admin.purge(m.PurgeRequest(document_ids=document_ids))
+    session.show(done, lambda _: [f"purged {what} (decision {done.decision_id})"])
+
+
+def _require_known(client: "Client", id_: str) -> None:
+    """The server purges any id, so a mistyped one would be reported as erased while the text stayed."""
+    from trishield import client as rpc
+    from trishield.cli.admin_tables import one_line
+
+    used = rpc.messages.TracebackRequest(subject=rpc.messages.Subject(document_id=id_), page_size=1)
+    if not client.admin.traceback(used).decisions:
+        try:
+            client.admin.inspect(rpc.messages.InspectRequest(document_id=id_))
+        except rpc.TriShieldError as error:
+            if error.reason != NotFound.reason:
+                raise
+            raise NotFound(f"{one_line(id_)} was never stored or used in this tenant; nothing was purged") from None
+
+
+def _subject(document: str | None, author: str | None, source: str | None) -> "Subject":
+    from trishield.client import messages as m
+
+    options = {"document_id": document, "author": author, "source": source}
+    given = {field: name for field, name in options.items() if name is not None}
+    if len(given) != 1:
+        raise typer.BadParameter("give exactly one of --document, --author and --source")
+    return m.Subject(**given)
+
+
+def _summary(verb: str, subject: "Subject", decision_id: str) -> str:
+    from trishield.cli.admin_tables import named, one_line
+
+    return one_line(f"{verb} {' '.join(named(subject))} (decision {decision_id})")

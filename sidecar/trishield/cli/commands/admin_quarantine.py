@@ -1,0 +1,89 @@
+"""`trishield quarantine`."""
+
+from typing import Annotated
+
+import typer
+
+from trishield.cli.admin_options import After, Limit, Session, int64, read_pages, with_session
+
+_Finding = Annotated[str, typer.Option(help="Only documents with this finding, such as instruction.")]
+_Source = Annotated[str, typer.Option(help="Only documents from this source.")]
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(help="Review what Ring 1 held back.", no_args_is_help=True, rich_markup_mode=None)
+    group.command("list")(list_)
+    group.command()(inspect)
+    group.command("release", help="Serve documents. Re-indexing keeps a release; an edit is screened afresh.")(review)
+    group.command("reject", help="Take documents off the queue and keep them out of service.")(review)
+    app.add_typer(group, name="quarantine")
+
+
+@with_session
+def list_(
+    session: Session, finding: _Finding = "", source: _Source = "", limit: Limit = 100, after: After = ""
+) -> None:
+    """List the documents that wait for review."""
+    from trishield.cli import admin_tables
+    from trishield.client import messages as m
+
+    request = m.ListQuarantineRequest(finding=finding, source=source, page_token=after)
+    with session.connect() as client:
+        session.show(read_pages(client.admin.list_quarantine, request, "documents", limit), admin_tables.queue)
+
+
+@with_session
+def inspect(
+    session: Session,
+    document_id: Annotated[str, typer.Argument(metavar="ID", help="Any document, quarantined or not.")],
+    edition: Annotated[
+        int, typer.Option(parser=int64, metavar="N", help="An earlier edition; 0 is the current one.")
+    ] = 0,
+) -> None:
+    """Show a document's findings, hidden text, text and history."""
+    from trishield.cli import admin_details
+    from trishield.client import messages as m
+
+    with session.connect() as client:
+        found = client.admin.inspect(m.InspectRequest(document_id=document_id, edition=edition))
+    session.show(found, lambda response: admin_details.document(response, session.tenant))
+
+
+@with_session
+def review(
+    session: Session,
+    context: typer.Context,
+    document_ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="Document ids.")] = None,
+    edition: Annotated[
+        int | None,
+        typer.Option(parser=int64, metavar="N", help="With one ID: change nothing unless this edition is current."),
+    ] = None,
+    finding: _Finding = "",
+    source: _Source = "",
+    fingerprint: Annotated[
+        list[str] | None, typer.Option(help="Content that Screen or Filter refused. May be repeated.")
+    ] = None,
+) -> None:
+    from trishield.cli.admin_tables import counted, one_line
+    from trishield.client import messages as m
+
+    ids = document_ids or []
+    if bool(ids or fingerprint) == bool(finding or source):
+        context.fail("give either ids and fingerprints, or --finding and --source")
+    if edition is not None and len(ids) != 1:
+        context.fail("--edition goes with exactly one ID")
+    editions = None if edition is None else {ids[0]: edition}
+    target = m.ReviewTarget(
+        document_ids=ids, editions=editions, fingerprints=fingerprint, finding=finding, source=source
+    )
+    releasing = context.info_name == "release"
+    with session.connect() as client:
+        done = (
+            client.admin.release(m.ReleaseRequest(target=target))
+            if releasing
+            else client.admin.reject(m.RejectRequest(target=target))
+        )
+    what = counted(len(done.document_ids), "document")
+    what += f" and {counted(len(fingerprint), 'fingerprint')}" if fingerprint else ""
+    summary = f"{'released' if releasing else 'rejected'} {what} (decision {done.decision_id})"
+    session.show(done, lambda _: [summary, *(f"  {one_line(id_)}" for id_ in done.document_ids)])

@@ -1,0 +1,117 @@
+"""What every request to the console goes through: the browser checks, the sign-in, and the page for an error."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from importlib.resources import files
+from urllib.parse import parse_qs
+
+from aiohttp import web
+
+from trishield.access.permissions import require
+from trishield.app import App
+from trishield.model.errors import Forbidden, TriShieldError, Unauthenticated
+from trishield.model.identity import Caller, Role
+from trishield.model.ids import DEFAULT_TENANT, Tenant
+from trishield.pipeline.admission import Lane
+from trishield.transport.console import browsers, sessions
+from trishield.transport.console.pages import ROOT, Pages, Visit, redirect
+from trishield.transport.http.calls import certificate_names, http_status
+
+_Handler = Callable[[web.Request], Awaitable[web.Response]]
+_SIGN_IN_BYTES = 16_384
+
+
+class Door:
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._pages = Pages()
+        self._css = files(__package__).joinpath("static/console.css").read_text()
+
+    def for_admins(self, view: Callable[[Visit], Awaitable[web.Response]]) -> _Handler:
+        async def admitted(request: web.Request) -> web.Response:
+            app = self._app
+            with app.parts.observer.call(f"console {view.__name__}", {}, {"http.request.method": request.method}):
+                caller = self._admin(request)
+                tenant = Tenant(request.query.get("tenant") or _home_tenant(caller))
+                require(caller, Role.ADMIN, tenant)
+                async with app.queues[Lane.CONTROL].turn(tenant):
+                    visit = Visit(app, self._pages, request, caller, tenant, await _form(request))
+                    try:
+                        return await view(visit)
+                    except TriShieldError as error:
+                        return await visit.render("error", status=http_status(error), error=error)
+
+        return partial(self._guarded, admitted)
+
+    async def stylesheet(self, _: web.Request) -> web.Response:
+        return web.Response(text=self._css, content_type="text/css", headers=browsers.HEADERS)
+
+    async def sign_in(self, request: web.Request) -> web.Response:
+        return await self._guarded(self._start_session, request.clone(client_max_size=_SIGN_IN_BYTES))
+
+    async def sign_out(self, request: web.Request) -> web.Response:
+        return await self._guarded(_end_session, request)
+
+    async def _guarded(self, handle: _Handler, request: web.Request) -> web.Response:
+        try:
+            browsers.require_own_host(request, self._app.settings.console_hosts)
+            if request.method == "POST":
+                browsers.require_own_page(request)
+            response = await handle(request)
+        except Unauthenticated:
+            response = self._sign_in_page(request, request.path_qs if request.method == "GET" else ROOT)
+        except TriShieldError as error:
+            response = self._pages.render("error", status=http_status(error), error=error)
+        response.headers.update(browsers.HEADERS)
+        return response
+
+    def _admin(self, request: web.Request) -> Caller:
+        credentials = self._app.credentials
+        caller = sessions.resume(credentials.by_key_digest, request.cookies.get(sessions.COOKIE, ""))
+        caller = caller or credentials.authenticate(
+            request.headers.get("Authorization", ""), certificate_names(request)
+        )
+        if Role.ADMIN not in caller.roles:
+            raise Unauthenticated("the console needs an admin credential")
+        return caller
+
+    async def _start_session(self, request: web.Request) -> web.Response:
+        form, credentials = await _form(request), self._app.credentials
+        wanted = request.query.get("next", "")
+        then = wanted if wanted.startswith(ROOT) and wanted.isprintable() else ROOT
+        try:
+            caller = credentials.authenticate(f"Bearer {form.get('key', [''])[0]}")
+            if Role.ADMIN not in caller.roles:
+                raise Forbidden("not an admin")
+        except (Unauthenticated, Forbidden):
+            return self._sign_in_page(request, then, refused=True)
+        response = redirect(then)
+        response.set_cookie(
+            sessions.COOKIE,
+            sessions.start(credentials.by_key_digest, caller),
+            path=ROOT,
+            httponly=True,
+            samesite="Strict",
+            # Behind a proxy that ends TLS, only the browser knows the scheme.
+            secure=request.secure or request.headers.get("Origin", "").startswith("https:"),
+        )
+        return response
+
+    def _sign_in_page(self, request: web.Request, then: str, *, refused: bool = False) -> web.Response:
+        # A link from another site comes without the cookie, even if the admin is signed in.
+        linked = request.headers.get("Sec-Fetch-Site") == "cross-site"
+        return self._pages.render("sign_in", status=401, then=then, refused=refused, linked=linked)
+
+
+async def _end_session(_: web.Request) -> web.Response:
+    response = redirect(ROOT)
+    response.del_cookie(sessions.COOKIE, path=ROOT)
+    return response
+
+
+async def _form(request: web.Request) -> dict[str, list[str]]:
+    return parse_qs((await request.read()).decode(errors="replace"))
+
+
+def _home_tenant(caller: Caller) -> str:
+    return min(caller.tenants) if caller.tenants and DEFAULT_TENANT not in caller.tenants else DEFAULT_TENANT

@@ -1,0 +1,94 @@
+"""One admin's request, and the drawing of its page."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import jinja2
+from aiohttp import web
+
+from trishield.app import App
+from trishield.model.decisions import Decision
+from trishield.model.errors import InvalidInput
+from trishield.model.identity import Caller
+from trishield.model.ids import DecisionId, Tenant
+from trishield.transport.console.marking import spelled_out
+
+ROOT = "/console"
+PAGE_ROWS = 50
+
+
+def link(page: str = "", **query: object) -> str:
+    """Names travel in the query, where a slash, a dot or a line break in them means nothing."""
+    given = urlencode({name: value for name, value in query.items() if value})
+    return f"{ROOT}/{page}".rstrip("/") + (f"?{given}" if given else "")
+
+
+def redirect(location: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": location})
+
+
+class Pages:
+    def __init__(self) -> None:
+        self._templates = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            finalize=_printable,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._templates.globals |= {"link": link, "visit": None}
+        self._templates.filters |= {"quoted": quote, "words": lambda code: str(code).replace("_", " ")}
+
+    def render(self, name: str, /, *, status: int = 200, **values: Any) -> web.Response:
+        page = self._templates.get_template(f"{name}.html").render(values)
+        return web.Response(text=page, status=status, content_type="text/html")
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    app: App
+    pages: Pages
+    request: web.Request
+    caller: Caller
+    tenant: Tenant
+    form: Mapping[str, Sequence[str]]
+
+    def asked(self, name: str) -> str:
+        return self.request.query.get(name, "")
+
+    def link(self, page: str = "", **query: object) -> str:
+        return link(page, **{"tenant": self.tenant, **query})
+
+    def after(self, decision: Decision, page: str = "", **query: object) -> web.Response:
+        """The next page says what was done from the stored decision, so a link cannot put words on it."""
+        return redirect(self.link(page, **query, done=decision.id))
+
+    async def render(self, name: str, /, *, status: int = 200, **values: Any) -> web.Response:
+        done, tenants, parts = None, sorted(self.caller.tenants or ()), self.app.parts
+        # An error page must not need the store, which may be what failed.
+        if status == 200 and self.asked("done"):
+            done = await self.app.incidents.decision(self.caller, self.tenant, DecisionId(self.asked("done")))
+        if status == 200 and self.caller.tenants is None:
+            tenants = [*await parts.control_workers.run(parts.store.tenants)]
+        shared = {"visit": self, "link": self.link, "tier": parts.trust.tier, "done": done, "tenants": tenants}
+        return self.pages.render(name, status=status, **shared, **values)
+
+
+def whole_number(field: str, text: str) -> int:
+    if not (text.isdecimal() and len(text) < 19):
+        raise InvalidInput(field, "is not a whole number")
+    return int(text)
+
+
+def _printable(value: object) -> object:
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M:%S}"
+    if isinstance(value, float):
+        return f"{round(value, 3):g}"
+    # Markup, which the templates' own macros return, is a subclass.
+    return spelled_out(value) if type(value) is str else value

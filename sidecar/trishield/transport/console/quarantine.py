@@ -1,0 +1,83 @@
+"""The quarantine queue, one document, and release and reject."""
+
+from collections import Counter
+from urllib.parse import unquote
+
+from aiohttp import web
+
+from trishield.model import limits
+from trishield.model.documents import Finding
+from trishield.model.errors import InvalidInput
+from trishield.model.ids import DocumentId
+from trishield.model.ledger import Body, Head
+from trishield.model.search import Listing
+from trishield.model.trust import SourceSet
+from trishield.pipeline.review import ReviewTarget
+from trishield.transport.console.marking import pieces
+from trishield.transport.console.pages import PAGE_ROWS, Visit, whole_number
+
+
+async def queue(visit: Visit) -> web.Response:
+    """With `all`, every match is listed and ticked, so that a review in bulk also names the editions it applies to."""
+    finding, source, ticked = visit.asked("finding"), visit.asked("source"), bool(visit.asked("all"))
+    sources = SourceSet.of([source])
+    listing = Listing(visit.tenant, limits.MAX_PAGE, visit.asked("after"), sources=sources, finding=finding)
+    matching = await visit.app.review.quarantined(visit.caller, listing)
+    shown = matching if ticked else matching[:PAGE_ROWS]
+    return await visit.render(
+        "queue",
+        heads=shown,
+        evidence={head.id: await _strongest_finding(visit, head) for head in shown[:PAGE_ROWS]},
+        count=len(matching),
+        more=len(matching) == limits.MAX_PAGE,
+        by_finding=Counter(name for head in matching for name in head.findings).most_common(),
+        by_source=Counter(head.source for head in matching if head.source).most_common(),
+        filters={"finding": finding, "source": source},
+        ticked=ticked,
+    )
+
+
+async def document(visit: Visit) -> web.Response:
+    edition = whole_number("edition", visit.asked("edition") or "0")
+    found = await visit.app.review.inspect(visit.caller, visit.tenant, DocumentId(visit.asked("id")), edition)
+    head, body, whole = found.head, found.body or Body(""), bool(visit.asked("whole"))
+    in_title = [finding for finding in body.findings if finding.field == "title"]
+    in_text = [finding for finding in body.findings if finding.field in ("text", "hidden")]
+    return await visit.render(
+        "document",
+        found=found,
+        head=head,
+        current=not found.history or found.history[-1].edition == head.edition,
+        findings=sorted(body.findings, key=_strength, reverse=True),
+        title=pieces(head.title, in_title, whole=True),
+        text=pieces(body.text, in_text, body.hidden, whole=whole),
+    )
+
+
+async def release(visit: Visit) -> web.Response:
+    batch = await visit.app.review.release(visit.caller, visit.tenant, _target(visit))
+    return visit.after(batch.decision, finding=visit.asked("finding"), source=visit.asked("source"))
+
+
+async def reject(visit: Visit) -> web.Response:
+    batch = await visit.app.review.reject(visit.caller, visit.tenant, _target(visit))
+    return visit.after(batch.decision, finding=visit.asked("finding"), source=visit.asked("source"))
+
+
+def _target(visit: Visit) -> ReviewTarget:
+    """Each `seen` is `EDITION:ID`, with the id percent-encoded, since a form would alter its line breaks."""
+    seen = (value.partition(":") for value in visit.form.get("seen", ()))
+    editions = {DocumentId(unquote(id_)): whole_number("edition", edition) for edition, _, id_ in seen}
+    fingerprints = tuple(visit.form.get("fingerprint", ()))
+    if not editions and not fingerprints:
+        raise InvalidInput("documents", "none is ticked; go back and tick at least one")
+    return ReviewTarget(tuple(editions), fingerprints, editions=editions)
+
+
+async def _strongest_finding(visit: Visit, head: Head) -> Finding | None:
+    body = (await visit.app.review.inspect(visit.caller, visit.tenant, head.id, head.edition)).body
+    return max(body.findings if body else (), key=_strength, default=None)
+
+
+def _strength(finding: Finding) -> tuple[bool, float]:
+    return finding.quarantines, finding.score
