@@ -18,6 +18,14 @@ if TYPE_CHECKING:
 
     from trishield.client import Client
 
+
+def int64(text: str) -> int:
+    """A whole number that fits the wire's fields."""
+    if not 0 <= int(text) < 2**63:
+        raise typer.BadParameter("must be from 0 to 2^63 - 1")
+    return int(text)
+
+
 Limit = Annotated[int, typer.Option(parser=int64, metavar="N", help="The most rows to list; 0 is all.")]
 After = Annotated[str, typer.Option(metavar="TOKEN", help="Go on from where an earlier listing stopped.")]
 DocumentIds = Annotated[list[str], typer.Argument(metavar="ID", help="Document ids.")]
@@ -66,13 +74,6 @@ def with_session(command: Callable[..., None]) -> Callable[..., None]:
     run.__annotations__ = {each.name: each.annotation for each in (*own, *shared.values())}
     vars(run)["__signature__"] = inspect.Signature([*own, *shared.values()])
     return run
-
-
-def int64(text: str) -> int:
-    """A whole number that fits the wire's fields."""
-    if not 0 <= int(text) < 2**63:
-        raise typer.BadParameter("must be from 0 to 2^63 - 1")
-    return int(text)
 
 
 def read_pages(call: Callable[[Any], Any], request: Any, rows: str, limit: int) -> Any:
