@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
+from functools import cached_property
 from typing import NamedTuple
 
-from trishield.documents.docx.package import Element
+from trishield.documents.docx.package import Element, Package
 from trishield.documents.docx.styles import points
 
 _ROMAN = (("", "c", "cc", "ccc"), ("", "x", "xx", "xxx", "xl", "l", "lx", "lxx", "lxxx", "xc"))
@@ -21,10 +22,14 @@ class _Level(NamedTuple):
 
 
 class Numbering:
-    def __init__(self, root: Element | None, namespace: str) -> None:
-        self._root, self._w = root, namespace
+    def __init__(self, package: Package, namespace: str) -> None:
+        self._package, self._w = package, namespace
         self._lists: dict[str, tuple[str, dict[int, _Level]]] = {}
         self._counts: dict[str, dict[int, int]] = defaultdict(dict)
+
+    @cached_property
+    def _root(self) -> Element | None:
+        return self._package.only("numbering")
 
     def label(self, list_id: str, depth: int) -> str:
         if list_id not in self._lists:

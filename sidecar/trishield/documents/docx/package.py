@@ -43,6 +43,7 @@ class Package:
         if len(self._entries) < len(entries):  # Programs differ in which of the two they show.
             raise UnreadableDocument("the Word file is corrupt: two of its parts have one name; save it again")
         self._most_mib, self._unpacked = bounds.expanded_mib, 0
+        self._links: dict[str, list[dict[str, str]]] = {}
         self.main = next(iter(self.related("", "officeDocument").values()), "")
         if self.main not in self._entries:
             raise UnreadableDocument(_NOT_WORD)
@@ -50,10 +51,14 @@ class Package:
     def related(self, part: str, kind: str) -> dict[str, str]:
         """The parts of one kind that `part` refers to, by the id of the reference."""
         folder, name = posixpath.split(part)
-        links = self.parse(posixpath.join(folder, "_rels", f"{name}.rels"))
+        if part not in self._links:
+            links = self.parse(posixpath.join(folder, "_rels", f"{name}.rels"))
+            self._links[part] = [dict(link.attrib) for link in (() if links is None else links)]
         return {
-            link.get("Id"): posixpath.normpath(posixpath.join("/", folder, unquote(link.get("Target", ""))))[1:].lower()
-            for link in (() if links is None else links)
+            link.get("Id", ""): posixpath.normpath(posixpath.join("/", folder, unquote(link.get("Target", ""))))[
+                1:
+            ].lower()
+            for link in self._links[part]
             if link.get("Type", "").endswith(f"/{kind}") and link.get("TargetMode") != "External"
         }
 
@@ -64,7 +69,8 @@ class Package:
         if part not in self._entries:
             return None
         with self._open(part) as stream:
-            return _without_dtd(etree.fromstring(stream.read(), etree.XMLParser(**_SAFELY)))
+            parser = etree.XMLParser(remove_blank_text=True, collect_ids=False, **_SAFELY)
+            return _without_dtd(etree.fromstring(stream.read(), parser))
 
     def blocks(self) -> Iterator[Element]:
         """The root, and then each child of the body, which is dropped once the next is asked for."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from trishield.documents.bounds import Bounds
 from trishield.documents.builder import TextBuilder, require_text
+from trishield.documents.docx.formatting import Formatting
 from trishield.documents.docx.numbering import Numbering
 from trishield.documents.docx.package import Element, Package
 from trishield.documents.docx.story import Setting, Story
@@ -32,13 +33,13 @@ class _Document:
         # Transitional and Strict files name the same elements in different namespaces.
         self._w = w = root.tag[: root.tag.find("}") + 1]
         self._styles = Styles(package, w)
-        self._numbering = Numbering(package.only("numbering"), w)
+        self._numbering = Numbering(package, w)
         settings = package.only("settings")
         self._options = {each.tag for each in (() if settings is None else settings) if self._is_on(each)}
         background, paper = root.find(f"{w}background"), None
         if background is not None and f"{w}displayBackgroundShape" in self._options:
             paper = self._styles.colour(background, "color", "themeColor", "theme")
-        self._page = Setting(paper or WHITE, self._styles.base)
+        self._page = Setting(Formatting(self._styles.base, paper or WHITE))
         self._shown_margins: set[str] = set()
         self.has_pictures = False
 
@@ -56,9 +57,10 @@ class _Document:
             if (part := self._package.only(f"{kind}s")) is not None
             for note in part
         }
+        section_tag = f"{w}sectPr"
         for block in blocks:
             story.blocks((block,), self._page)
-            for section in block.iter(f"{w}sectPr"):
+            for section in block.iter(section_tag):
                 self._add_section(section)
             while story.references:
                 references, story.references = story.references, []

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from trishield.documents.builder import LINE, PARAGRAPH, SPACE, TextBuilder
 from trishield.documents.docx import drawings, tables
+from trishield.documents.docx.formatting import Formatting
 from trishield.documents.docx.numbering import Numbering
 from trishield.documents.docx.package import Element, local_name
-from trishield.documents.docx.styles import Look, Styles, points, technique
+from trishield.documents.docx.styles import Styles, points
 from trishield.documents.legibility import Colour
 from trishield.model.errors import UnreadableDocument
 
@@ -21,9 +22,7 @@ _FURNITURE = ("docx_deleted_text", "docx_comment", "docx_unused_part", "docx_mer
 class Setting(NamedTuple):
     """Where a paragraph stands."""
 
-    backdrop: Colour | None
-    look: Look
-    """From the defaults and its table."""
+    formatting: Formatting
     hidden: str = ""
     strongest: int = PARAGRAPH
 
@@ -32,7 +31,9 @@ class Story:
     def __init__(self, out: TextBuilder, styles: Styles, numbering: Numbering) -> None:
         self._out, self._styles, self._numbering = out, styles, numbering
         self._w = w = styles.w
-        self._r, self._t, self._p, self._run_properties = f"{w}r", f"{w}t", f"{w}p", f"{w}rPr"
+        self._r, self._t, self._p = f"{w}r", f"{w}t", f"{w}p"
+        self._run_properties, self._paragraph_properties = f"{w}rPr", f"{w}pPr"
+        self._current: Element = None
         self._boxes: list[drawings.TextBox] = []
         self.references: list[tuple[str, str, str]] = []
         """The notes and comments met, as kind, id and how the reference was hidden, for the reader to follow."""
@@ -67,12 +68,11 @@ class Story:
     def _table(self, table: Element, setting: Setting) -> None:
         out = self._out
         out.separate(setting.strongest)
-        for row in tables.rows(table, self._styles):
+        for row in tables.rows(table, self._styles, setting.formatting.backdrop):
             for cell in row:
                 # A short cell is data, and its row stays on one line. A long one is a column of prose.
                 strongest = SPACE if len(cell.element) < 5 or setting.strongest == SPACE else PARAGRAPH
-                backdrop, look = cell.shading or setting.backdrop, {**self._styles.base, **cell.look}
-                self.blocks(cell.element, Setting(backdrop, look, setting.hidden or cell.hidden, strongest))
+                self.blocks(cell.element, Setting(cell.formatting, setting.hidden or cell.hidden, strongest))
                 out.end_cell()
             out.separate(LINE)
         out.separate(setting.strongest)
@@ -81,69 +81,66 @@ class Story:
         if not len(paragraph):
             return
         out, styles, first = self._out, self._styles, paragraph[0]
-        own = styles.settings(first) if first.tag == f"{self._w}pPr" else {}
-        look = {**setting.look, **styles.style("paragraph", own.get("pStyle")), **own}
-        listed = look.get("numId") not in (None, "0") and not setting.hidden
+        own = styles.settings(first) if first.tag == self._paragraph_properties else {}
+        formatting = setting.formatting.within("paragraph", own, styles)
+        list_id = formatting.look.get("numId")
+        listed = list_id not in (None, "0") and not setting.hidden
         if listed:
-            out.mark(self._numbering.label(look["numId"], int(points(look.get("ilvl"), 1))))
-        self._inline(paragraph, paragraph, look, setting, {})
+            out.mark(self._numbering.label(str(list_id), int(points(formatting.look.get("ilvl"), 1))))
+        self._current = paragraph
+        self._inline(paragraph, formatting, setting)
         if listed:
             out.mark("")
         out.separate(setting.strongest)
         if self._boxes:
             boxes, self._boxes = self._boxes, []
             for content, backdrop, hidden in boxes:
-                self.blocks(content, Setting(backdrop, styles.base, hidden, setting.strongest))
+                self.blocks(content, Setting(Formatting(styles.base, backdrop), hidden, setting.strongest))
 
-    def _inline(
-        self, children: Iterable[Element], paragraph: Element, look: Look, setting: Setting, plain: dict[bool, str]
-    ) -> None:
-        """`plain` remembers the verdict on the paragraph's runs that have no settings of their own."""
+    def _inline(self, children: Iterable[Element], formatting: Formatting, setting: Setting) -> None:
         for child in children:
             tag = child.tag
             if tag == self._r or tag.endswith("/math}r"):
-                self._run(child, paragraph, look, setting, plain)
+                self._run(child, formatting, setting)
             elif not tag.endswith("Pr") and len(child):
                 inner, hidden = self._unwrap(child, tag.removeprefix(self._w))
-                self._inline(inner, paragraph, look, setting._replace(hidden=setting.hidden or hidden), plain)
+                self._inline(inner, formatting, setting._replace(hidden=setting.hidden or hidden))
 
-    def _run(
-        self, parts: Iterable[Element], paragraph: Element, look: Look, setting: Setting, plain: dict[bool, str]
-    ) -> None:
-        tagged = [(part, part.tag) for part in parts]
-        for part, tag in tagged:
-            if tag == self._run_properties and (own := self._styles.settings(part)):
-                look, plain = {**look, **self._styles.style("character", own.get("rStyle")), **own}, {}
-        for part, tag in tagged:
-            if tag == self._run_properties:
-                continue
-            name = "t" if tag == self._t else local_name(part)
-            if name in ("t", "delText") or name in _CHARACTERS:
+    def _run(self, run: Element, formatting: Formatting, setting: Setting) -> None:
+        parts = []
+        for part in run:
+            tag = part.tag
+            if tag != self._run_properties:
+                parts.append((part, "t" if tag == self._t else local_name(part)))
+            elif own := self._styles.settings(part):
+                formatting = formatting.within("character", own, self._styles)
+        for part, name in parts:
+            if name == "t" or name in _CHARACTERS:
                 if text := part.text or _CHARACTERS.get(name):
-                    script = not text.isascii() and _COMPLEX_SCRIPT.search(text) is not None
-                    if script not in plain:
-                        plain[script] = self._technique(paragraph, look, setting, script)
-                    self._write(text, setting.hidden or ("docx_deleted_text" if name == "delText" else plain[script]))
+                    self._write(text, setting.hidden or self._technique(text, formatting))
+            elif name == "delText":
+                self._write(part.text or "", "docx_deleted_text")
             elif name in ("br", "cr"):
                 self._out.separate(min(LINE, setting.strongest))
             elif name == "ruby":
-                self._inline(part.iterfind(f"{self._w}rubyBase/*"), paragraph, look, setting, plain)
-                self._out.note("".join(part.find(f"{self._w}rt").itertext()), "docx_phonetic_guide")
+                self._inline(part.iterfind(f"{self._w}rubyBase/*"), formatting, setting)
+                for guide in part.iterchildren(f"{self._w}rt"):
+                    self._out.note("".join(guide.itertext()), "docx_phonetic_guide")
             elif name == "AlternateContent" and (option := drawings.chosen(part)) is not None:
-                self._run(option, paragraph, look, setting, plain)
+                self._run(option, formatting, setting)
             elif name in ("drawing", "pict", "object"):
-                hidden = setting.hidden or _vanished(look)
-                self._drawing(part, drawings.floating_backdrop(paragraph, self._styles, setting.backdrop), hidden)
+                self._drawing(part, self._backdrop(formatting), setting.hidden or _vanished(formatting))
             elif name in ("footnoteReference", "endnoteReference", "commentReference"):
-                self._refer(name.removesuffix("Reference"), part, setting.hidden or _vanished(look))
+                self._refer(name.removesuffix("Reference"), part, setting.hidden or _vanished(formatting))
 
-    def _technique(self, paragraph: Element, look: Look, setting: Setting, complex_script: bool) -> str:
-        found = technique(look, setting.backdrop, complex_script)
-        if found == "docx_background_colour":
-            return technique(
-                look, drawings.floating_backdrop(paragraph, self._styles, setting.backdrop), complex_script
-            )
-        return found
+    def _technique(self, text: str, formatting: Formatting) -> str:
+        script = not text.isascii() and _COMPLEX_SCRIPT.search(text) is not None
+        if formatting.techniques[script] == "docx_background_colour":
+            formatting = Formatting(formatting.look, self._backdrop(formatting))
+        return formatting.techniques[script]
+
+    def _backdrop(self, formatting: Formatting) -> Colour | None:
+        return drawings.floating_backdrop(self._current, self._styles, formatting.backdrop)
 
     def _write(self, text: str, hidden: str) -> None:
         if not hidden:
@@ -169,5 +166,5 @@ class Story:
         self.references.append((kind, note_id, hidden))
 
 
-def _vanished(look: Look) -> str:
-    return "docx_vanished" if look.get("vanish") else ""
+def _vanished(formatting: Formatting) -> str:
+    return "docx_vanished" if formatting.look.get("vanish") else ""

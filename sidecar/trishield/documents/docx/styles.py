@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from trishield.documents.docx.package import Element, Package, local_name
-from trishield.documents.legibility import BLACK, NARROWEST_SCALE, TINY_POINTS, WHITE, Colour, blend, blends_in
+from trishield.documents.legibility import BLACK, WHITE, Colour, blend
 
 Look = Mapping[str, Any]
 """Settings by name. A later layer is merged over an earlier one."""
@@ -22,6 +22,7 @@ _THEME_NAMES |= {"bg1": "lt1", "bg2": "lt2", "tx1": "dk1", "tx2": "dk2"}
 _HEX = re.compile(r"[0-9a-f]{6}|[0-9a-f]{3}\b")
 _MEASURE = re.compile(r"\s*(-?\d+(?:\.\d*)?)\s*([a-z]*)")
 _POINTS = {"pt": 1, "in": 72, "cm": 72 / 2.54, "mm": 7.2 / 2.54, "pc": 12, "pi": 12, "px": 0.75}
+_COMMON_AND_HARMLESS = frozenset({"b", "bCs", "i", "iCs", "u", "rFonts", "lang", "noProof", "jc", "rPr", "tcW"})
 OFF = ("0", "false", "off")
 
 
@@ -86,6 +87,8 @@ class Styles:
         w = self.w
         for setting in () if properties is None else properties:
             name = setting.tag.removeprefix(w)
+            if name in _COMMON_AND_HARMLESS:
+                continue
             if name == "vanish":
                 look[name] = setting.get(f"{w}val", "1") not in OFF
             elif name in ("sz", "szCs", "position"):
@@ -161,23 +164,3 @@ class Styles:
                 alpha = 1 - changes.get("alpha", 0) if "wordml" in fill.tag else changes.get("alpha", 1)
                 return _relit(found, changes.get("lumMod", 1), changes.get("lumOff", 0)), alpha
         return None
-
-
-def technique(look: Look, backdrop: Colour | None, complex_script: bool) -> str:
-    """How a run with these settings is hidden, if it is. A backdrop of `None` is a picture."""
-    if look.get("vanish"):
-        return "docx_vanished"
-    size = look.get("szCs" if complex_script and "szCs" in look else "sz", 10)
-    squeezed = look.get("w", 1) < NARROWEST_SCALE or look.get("tracking", 0) < -0.35 * size
-    if min(size, look.get("line", size)) < TINY_POINTS or squeezed:
-        return "docx_tiny_text"
-    if not all(-200 < look.get(offset, 0) < 850 for offset in ("ind", "tblInd", "framePr", "position")):
-        return "docx_off_page"
-    colour, alpha = look.get("fill") or (look.get("color"), 1.0)
-    behind = ("highlight", "rPr.shd", "pPr.shd")
-    paper = next((look[name] for name in behind if look.get(name)), backdrop)
-    if colour is None:  # The automatic colour turns white on dark shading, but not under a highlighter.
-        return "docx_background_colour" if look.get("highlight") and blends_in(BLACK, look["highlight"]) else ""
-    if alpha < 0.1 or (paper and blends_in(blend(colour, alpha, paper), paper)):
-        return "docx_background_colour"
-    return ""

@@ -1,10 +1,11 @@
 """A table's cells, each with the formatting that its place in the table gives it."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
+from trishield.documents.docx.formatting import Formatting
 from trishield.documents.docx.package import Element
-from trishield.documents.docx.styles import OFF, Look, Styles, points
+from trishield.documents.docx.styles import OFF, Styles, points
 from trishield.documents.legibility import TINY_POINTS, Colour
 
 _FLAGS = {"firstRow": 0x20, "lastRow": 0x40, "firstColumn": 0x80, "lastColumn": 0x100, "noHBand": 0x200}
@@ -13,16 +14,16 @@ _FLAGS |= {"noVBand": 0x400}
 
 class Cell(NamedTuple):
     element: Element
-    look: Look
-    shading: Colour | None
+    formatting: Formatting
     hidden: str
 
 
-def rows(table: Element, styles: Styles) -> Iterator[list[Cell]]:
+def rows(table: Element, styles: Styles, backdrop: Colour | None) -> Iterator[list[Cell]]:
     w = styles.w
     own = styles.settings(table.find(f"{w}tblPr"))
     flags = _flags(table.find(f"{w}tblPr/{w}tblLook"), w)
     looks: dict[tuple[str, ...], dict[str, Any]] = {}
+    formattings: dict[Hashable, Formatting] = {}
     all_rows = list(_children(table, f"{w}tr", w))
     for down, row in enumerate(all_rows):
         hidden = _concealment(row, w)
@@ -32,12 +33,14 @@ def rows(table: Element, styles: Styles) -> Iterator[list[Cell]]:
             regions = _regions(flags, down, down == len(all_rows) - 1, across, across == len(elements) - 1)
             if regions not in looks:
                 layers = [styles.style("table", own.get("tblStyle"), region) for region in regions]
-                looks[regions] = {name: value for layer in (*layers, own) for name, value in layer.items()}
+                looks[regions] = {name: value for layer in (styles.base, *layers, own) for name, value in layer.items()}
             look = looks[regions]
             direct = styles.settings(element[0]) if len(element) and element[0].tag == f"{w}tcPr" else {}
             shading = direct.get("tcPr.shd", look.get("tcPr.shd")) or look.get("tblPr.shd")
             merged = down and direct.get("vMerge", "restart") != "restart"
-            cells.append(Cell(element, look, shading, hidden or ("docx_merged_cell" if merged else "")))
+            if (regions, shading) not in formattings:
+                formattings[regions, shading] = Formatting(look, shading or backdrop)
+            cells.append(Cell(element, formattings[regions, shading], hidden or ("docx_merged_cell" if merged else "")))
         yield cells
 
 

@@ -10,6 +10,7 @@ from trishield.documents.html.values import DEFAULT_FONT, Paint, Token, keyword,
 from trishield.documents.legibility import BLACK, TINY_POINTS, WHITE, Colour, blend, blends_in
 
 _FAINT = 0.1
+_UNDISPLAYED = ("none", "table-column", "table-column-group")
 _TINY_PIXELS = TINY_POINTS * 4 / 3
 
 
@@ -69,6 +70,8 @@ def appear(
         values |= compute([each for name in animation for each in final_frames.get(name, ())], variables, inherited)
 
     display = values.get("display", "inline")
+    if not own and values.keys() <= {"display"} and display not in _UNDISPLAYED:
+        return parent, display
     colour = values.get("color", parent.colour)
     font = values.get("font-size", parent.font)
     fill, backdrop = _paints(values, parent, colour)
@@ -99,7 +102,7 @@ def appear(
 
 def _removal(values: Mapping[str, Any], opacity: float) -> str:
     display = values.get("display", "inline")
-    if display in ("none", "table-column", "table-column-group") or values.get("content-visibility") == "hidden":
+    if display in _UNDISPLAYED or values.get("content-visibility") == "hidden":
         return "css_display_none"
     if values.get("mso-hide") in ("all", "screen"):
         return "css_display_none"

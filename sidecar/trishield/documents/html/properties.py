@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import tinycss2
@@ -90,6 +91,7 @@ def declarations(nodes: Iterable[Token]) -> tuple[Declaration, ...]:
     return tuple(found)
 
 
+@lru_cache(maxsize=512)
 def parse_declarations(css: str) -> tuple[Declaration, ...]:
     return declarations(tinycss2.parse_blocks_contents(css, True, True)) if css else ()
 

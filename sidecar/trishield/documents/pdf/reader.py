@@ -37,7 +37,8 @@ def read(body: bytes, charset: str, bounds: Bounds) -> Content:
 
     @cache
     def vocabulary() -> set[str]:
-        return {word.strip(".,;:()") for lines, _ in pages for line in lines for word in line.shown.lower().split()}
+        words = {word for lines, _ in pages for word in " ".join(line.shown for line in lines).lower().split()}
+        return {word.strip(".,;:()") for word in words}
 
     for lines, _ in pages:
         _write(out, lines, vocabulary)
