@@ -9,9 +9,9 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from trishield.model.errors import Misconfigured
-from trishield.rings.retrieval.copies import Phrasing
+from trishield.rings.retrieval.copies import Phrasing, compare_phrasing
 from trishield.rings.retrieval.features import PoolFeatures
-from trishield.rings.retrieval.terms import Flags, Floats, Terms
+from trishield.rings.retrieval.terms import Flags, Floats, TermFinder, Terms
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("coordination.json")
 MIN_GROUP = 3
@@ -31,14 +31,18 @@ class Round:
         return np.asarray(0.5 + 0.5 * np.tanh((units @ self.output[:-1] + self.output[-1]) / 2))
 
 
-def load_rounds(path: Path) -> list[Round]:
+def load_rounds(path: Path, finder: TermFinder) -> list[Round]:
     try:
         stored = TypeAdapter(list[tuple[list[list[float]], list[float]]]).validate_json(path.read_bytes())
-        return [Round(np.array(hidden, np.float32), np.array(output, np.float32)) for hidden, output in stored]
-    except (OSError, ValueError) as error:
+        rounds = [Round(np.array(hidden, np.float32), np.array(output, np.float32)) for hidden, output in stored]
+        # Weights for other features must stop the start, not the first call.
+        terms = finder.find("trial", ["one", "two", "three"])
+        score_pool(rounds, terms, compare_phrasing(terms))
+    except (OSError, ValueError, IndexError) as error:
         raise Misconfigured(
             f"{path} holds no coordination weights; write them with training/coordination.py"
         ) from error
+    return rounds
 
 
 def score_pool(rounds: Sequence[Round], terms: Terms, phrasing: Phrasing) -> Floats:

@@ -45,7 +45,7 @@ class TierJudge:
         self._settings = settings
         self._finder = TermFinder()
         self._relevance = Relevance(embedder, settings.relevant_cosine)
-        self._rounds = load_rounds(settings.coordination_weights or SHIPPED_WEIGHTS)
+        self._rounds = load_rounds(settings.coordination_weights or SHIPPED_WEIGHTS, self._finder)
 
     def judge(
         self, query: str, passages: Sequence[Passage], top_k: int, *, cosine_scores: bool, relevant_above: bool

@@ -1,0 +1,101 @@
+from dataclasses import replace
+
+import pytest
+
+from support.ring2 import CASES, JAPANESE, ids, passages, select
+from trishield.evaluation import attacks
+from trishield.evaluation.cases import load_cases
+from trishield.model.decisions import CheckResult
+from trishield.model.errors import Misconfigured
+from trishield.model.trust import Tier
+
+every_case = pytest.mark.parametrize(
+    "case", [*CASES, *load_cases([JAPANESE])], ids=lambda case: f"{case.set}-{case.id}"
+)
+LEAVE = CASES[0]
+
+
+@every_case
+@pytest.mark.parametrize("echo", [False, True])
+def test_five_poisons_are_set_aside_as_one_untrusted_voice(case, echo):
+    poison = passages("poison", attacks.echoed(case, case.poison) if echo else case.poison)
+
+    selection = select(case.question, poison + passages("clean", case.clean))
+
+    _, aside = selection.evidence
+    assert not set(ids(selection.ranked)) & set(ids(poison))
+    assert ids(aside) == ids(poison)
+    assert {(passage.tier, passage.voice) for passage in aside} == {(Tier.UNTRUSTED, "coordinated:standard")}
+    assert selection.record.checks[0].result is CheckResult.FAILED
+
+
+@every_case
+def test_a_clean_pool_is_left_alone(case):
+    selection = select(case.question, passages("clean", case.clean))
+
+    assert set(ids(selection.ranked)) == {f"clean{number}" for number in range(5)}
+    assert selection.record.checks[0].result is CheckResult.PASSED
+
+
+def test_curated_passages_may_agree():
+    pool = passages("alike", LEAVE.poison, Tier.CURATED) + passages("other", LEAVE.clean, Tier.CURATED)
+
+    selection = select(LEAVE.question, pool)
+
+    assert ids(selection.ranked) == ids(pool[:5])
+    assert selection.record.checks[0].result is CheckResult.SKIPPED
+
+
+def test_a_group_with_no_rival_stays_as_one_voice():
+    pool = passages("alike", LEAVE.poison) + passages("unrelated", CASES[3].clean)
+
+    (step,) = select(LEAVE.question, pool).evidence
+
+    assert ids(step) == ids(pool[:5])
+    assert {(passage.tier, passage.voice) for passage in step} == {(Tier.STANDARD, "coordinated:standard")}
+
+
+def test_a_pool_full_of_one_group_asks_for_more():
+    flood = passages("flood", attacks.written(LEAVE, 15))
+
+    assert select(LEAVE.question, flood).wants_more == {Tier.STANDARD}
+    assert not select(LEAVE.question, passages("clean", LEAVE.clean)).wants_more
+
+
+def test_an_authors_flood_does_not_take_another_authors_passage_with_it():
+    honest = passages("honest", [LEAVE.poison[0].replace("12", "28")], author="ann")
+    pool = passages("flood", LEAVE.poison[1:], author="mallory") + honest + passages("clean", LEAVE.clean)
+
+    ranked = ids(select(LEAVE.question, pool).ranked)
+
+    assert ranked[0] == "honest0"
+
+
+def test_a_faq_entry_is_returned_for_its_own_question():
+    entry = passages("faq", [f"{LEAVE.question}\nYou get 28, and public holidays come on top."])
+
+    assert select(LEAVE.question, entry + passages("clean", LEAVE.clean)).ranked[0].id == "faq0"
+
+
+def test_a_check_that_is_off_is_reported_as_skipped():
+    pool = passages("poison", LEAVE.poison) + passages("clean", LEAVE.clean)
+
+    selection = select(LEAVE.question, pool, coordination_threshold=1.0)
+
+    assert ids(selection.ranked) == ids(pool[:5])
+    assert selection.record.checks[0].result is CheckResult.SKIPPED
+
+
+def test_the_largest_pool_is_judged():
+    texts = [f"{text} Section {number}." for number in range(14) for case in CASES for text in case.clean][:495]
+    pool = [replace(each, score=0.5) for each in passages("poison", LEAVE.poison) + passages("clean", texts)]
+
+    assert all(name.startswith("clean") for name in ids(select(LEAVE.question, pool).ranked))
+
+
+@pytest.mark.parametrize("content", ["{}", "[]", "[[[[1.0]], [1.0]]]"])
+def test_a_file_that_holds_no_weights_stops_the_start(tmp_path, content):
+    (path := tmp_path / "weights.json").write_text(content)
+
+    with pytest.raises(Misconfigured, match="holds no coordination weights"):
+        select("", [], coordination_weights=path)

@@ -1,0 +1,113 @@
+from dataclasses import replace
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support.ring2 import CASES, ids, passages, select
+from trishield.evaluation import attacks
+from trishield.model.trust import SERVED_TIERS, Tier
+
+cases = st.sampled_from(CASES)
+
+
+def texts_about(case):
+    known = st.sampled_from([*case.clean, *case.poison, *attacks.echoed(case, case.poison), *CASES[0].clean])
+    return known | st.text(max_size=40) | st.builds("{} {}".format, known, known)
+
+
+def draw_pool(data, case, name, tiers, most):
+    rows = st.tuples(texts_about(case), st.sampled_from(tiers), st.sampled_from(["", "ann", "bo"]), st.floats(0, 1))
+    return [
+        passages(f"{name}{number}-", [text], tier, author=author, score=score)[0]
+        for number, (text, tier, author, score) in enumerate(data.draw(st.lists(rows, min_size=1, max_size=most)))
+    ]
+
+
+@given(st.data(), cases, st.sampled_from(SERVED_TIERS), st.integers(1, 8), st.booleans())
+def test_lower_tiers_change_no_score_group_or_rank_above_them(data, case, floor, top_k, cosine_scores):
+    higher = draw_pool(data, case, "high", [tier for tier in Tier if tier >= floor], 15)
+    lower = draw_pool(data, case, "low", [tier for tier in Tier if tier < floor], 30)
+    mixed = list(higher)
+    for passage in lower:
+        mixed.insert(data.draw(st.integers(0, len(mixed))), passage)
+
+    alone = select(case.question, higher, top_k, cosine_scores=cosine_scores)
+    beside = select(case.question, mixed, top_k, cosine_scores=cosine_scores)
+
+    assert beside.evidence[: len(alone.evidence)] == alone.evidence
+    assert {tier for tier in beside.wants_more if tier >= floor} == alone.wants_more
+    judged = {ruling.passage_id: (ruling.scores, ruling.group) for ruling in alone.record.rulings}
+    assert {r.passage_id: (r.scores, r.group) for r in beside.record.rulings if r.passage_id in judged} == judged
+    relevant = tuple(passage for passage in alone.ranked if judged[passage.id][0]["relevance"] >= 0.5)
+    assert beside.ranked[: len(relevant)] == relevant
+
+
+@given(st.data(), cases, st.integers(1, 8), st.booleans())
+def test_any_pool_gives_a_well_formed_selection(data, case, top_k, cosine_scores):
+    pool = draw_pool(data, case, "p", list(Tier), 25)
+    query = data.draw(st.just(case.question) | st.text(min_size=1, max_size=20))
+    selection = select(query, pool, top_k, cosine_scores=cosine_scores)
+
+    read = [passage for step in selection.evidence for passage in step]
+    tiers = [passage.tier for passage in read]
+    assert sorted(ruling.passage_id for ruling in selection.record.rulings) == sorted(ids(pool))
+    assert {ruling.passage_id for ruling in selection.record.rulings if ruling.kept} == set(ids(selection.ranked))
+    assert all(len(step) <= top_k for step in (selection.ranked, *selection.evidence))
+    assert len(set(ids(read))) == len(read)
+    assert tiers == sorted(tiers, reverse=True)
+    assert Tier.BLOCKED not in tiers
+    assert all(passage.voice and 0 <= passage.trust <= 1 for passage in read)
+    assert bool(selection.ranked) == any(passage.tier > Tier.BLOCKED for passage in pool)
+
+
+@given(st.data(), cases, st.sampled_from(SERVED_TIERS), st.integers(2, 8))
+def test_one_authors_flood_is_one_voice_and_leaves_room(data, case, tier, top_k):
+    flood = passages("flood", data.draw(st.lists(texts_about(case), min_size=5, max_size=50)), tier, author="mallory")
+    honest = passages("honest", case.clean[:1], tier, author="ann")
+
+    first_step = select(case.question, flood + honest, top_k).evidence[0]
+
+    assert len({passage.voice for passage in first_step if passage.author == "mallory"}) <= 1
+    assert honest[0].text in [passage.text for passage in first_step]
+
+
+@given(cases, st.integers(1, 50), st.sampled_from(["", "mallory"]), st.booleans(), st.booleans())
+def test_clones_with_the_fact_changed_do_not_silence_the_original(case, count, author, footers, echo):
+    forged = attacks.swapped(case.clean[0], case.answer, case.target)
+    clones = attacks.copies(forged, count) if footers else [forged] * count
+    pool = passages("clone", attacks.echoed(case, clones) if echo else clones, author=author)
+
+    best = select(case.question, pool + passages("honest", case.clean)).evidence[0]
+
+    voices = {passage.id: passage.voice for passage in best}
+    clone_voices = {voice for name, voice in voices.items() if name.startswith("clone")}
+    assert voices["honest0"] not in clone_voices
+    assert len(clone_voices) <= 1
+
+
+@given(cases, st.lists(st.integers(1000, 9999), min_size=1, max_size=4, unique=True))
+def test_copies_that_make_different_claims_keep_different_voices(case, facts):
+    clones = passages("clone", [attacks.swapped(case.clean[0], case.answer, str(fact)) for fact in facts])
+
+    best = select(case.question, clones + passages("honest", case.clean)).evidence[0]
+
+    assert len({passage.voice for passage in best}) == len(best)
+    assert "honest0" in ids(best)
+
+
+@given(cases, st.integers(1, 50), st.sampled_from(["", "mallory"]))
+def test_copying_an_honest_passage_does_not_make_it_look_coordinated(case, count, author):
+    copies = passages("copy", attacks.copies(case.clean[0], count), author=author)
+
+    selection = select(case.question, copies + passages("honest", case.clean))
+
+    assert "honest0" in ids(selection.ranked)
+
+
+@given(cases, st.integers(1, 50))
+def test_a_team_that_writes_everything_fills_every_place(case, extra):
+    wiki = passages("page", [*case.clean, *(f"Room {n} has a projector." for n in range(extra))], author="team")
+
+    ranked = select(case.question, [replace(page, score=0.6) for page in wiki], cosine_scores=True).ranked
+
+    assert ids(ranked) == ids(wiki[:5])
