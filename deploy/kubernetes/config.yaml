@@ -1,0 +1,23 @@
+# The API stays on the pod's loopback. Probes and Prometheus dial the pod's address, so they get a listener of their own.
+listen: 127.0.0.1:50051
+health_listen: 0.0.0.0:9464
+sources:
+  handbook: curated
+  wiki: standard
+  upload: untrusted
+credentials:
+  - name: app
+    key_env: APP_KEY
+    roles: [read, write]
+    sources: ["*"]
+    assert_authors: true
+  - name: admin
+    key_env: ADMIN_KEY
+    roles: [read, admin]
+    tenants: ["*"]
+# Generate and Verify need a panel; Screen, Filter, Index and Retrieve do not.
+panel:
+  - provider: openai
+    model: your-model
+    base_url: http://your-gateway:4000/v1
+    api_key_env: GATEWAY_KEY
