@@ -40,10 +40,16 @@ _SAMPLE = (
     .order_by(passages.c.rarity.desc(), passages.c.key.desc())
     .limit(bindparam("limit"))
 )
+_LISTING = (
+    select(documents.c.id, documents.c.head)
+    .where(documents.c.tenant == _TENANT, documents.c.id > bindparam("after"))
+    .order_by(documents.c.id)
+    .limit(bindparam("limit"))
+)
+_FIRST_VECTOR = select(passages.c.vector).where(passages.c.key == documents.c.first_passage).scalar_subquery()
 _RECENT = (
-    select(documents.c.id, passages.c.vector)
-    .join_from(documents, passages, passages.c.key == documents.c.first_passage)
-    .where(documents.c.voice == bindparam("voice"))
+    select(documents.c.id, _FIRST_VECTOR)
+    .where(documents.c.voice == bindparam("voice"), documents.c.first_passage > 0)
     .order_by(documents.c.first_passage.desc())
     .limit(bindparam("limit"))
 )
@@ -125,20 +131,16 @@ class Ledger:
         return {document_id: vector for (document_id, _), vector in zip(rows, vectors, strict=True)}
 
     def heads(self, listing: Listing) -> list[Head]:
-        statement = select(documents.c.head).where(documents.c.tenant == _TENANT, documents.c.id > listing.after)
-        if listing.states:
-            statement = statement.where(documents.c.state.in_(sorted(state.value for state in listing.states)))
+        named = Among(documents.c.source, "sources")
+        statement = _LISTING.where(~named if listing.sources.inverted else named)
         if listing.finding:
             without = func.replace(documents.c.findings, finding_mark(listing.finding), "")
             statement = statement.where(without != documents.c.findings)
-        named = Among(documents.c.source, "sources")
-        statement = statement.where(~named if listing.sources.inverted else named)
-        rows = self._database.rows(
-            statement.order_by(documents.c.id).limit(listing.limit),
-            tenant=listing.tenant,
-            sources=listing.sources.names,
-        )
-        return [decode_head(encoded) for (encoded,) in rows]
+        page = {"tenant": listing.tenant, "after": listing.after, "limit": listing.limit}
+        # One range of an index for each state, so that no page sorts the whole tenant.
+        statements = [statement.where(documents.c.state == state.value) for state in listing.states] or [statement]
+        rows = (row for one in statements for row in self._database.rows(one, sources=listing.sources.names, **page))
+        return [decode_head(encoded) for _, encoded in sorted(dict(rows).items())[: listing.limit]]
 
     def history(self, tenant: Tenant, document_id: DocumentId) -> list[Head]:
         rows = self._database.rows(_HISTORY.order_by(editions.c.number), tenant=tenant, id=document_id)

@@ -21,26 +21,30 @@ def term(tenant: Tenant, *fact: str) -> int:
     return int.from_bytes(blake2b("\0".join((tenant, *fact)).encode(), digest_size=8).digest(), signed=True)
 
 
+_common_term = lru_cache(maxsize=4096)(term)
+"""For the facts that many documents share."""
+
+
 def subject_term(tenant: Tenant, subject: Subject) -> int:
     return term(tenant, subject.kind, subject.name)
 
 
 def source_term(tenant: Tenant, source: str) -> int:
-    return term(tenant, SubjectKind.SOURCE, source)
+    return _common_term(tenant, SubjectKind.SOURCE, source)
 
 
 def voice_term(tenant: Tenant, source: str, author: str) -> int:
-    return term(tenant, "voice", source, author)
+    return _common_term(tenant, "voice", source, author)
 
 
 def document_terms(tenant: Tenant, head: Head) -> list[int]:
     return [
-        term(tenant, "state", head.state),
+        _common_term(tenant, "state", head.state),
         term(tenant, SubjectKind.DOCUMENT, head.id),
-        term(tenant, SubjectKind.AUTHOR, head.author),
+        _common_term(tenant, SubjectKind.AUTHOR, head.author),
         source_term(tenant, head.source),
         voice_term(tenant, head.source, head.author),
-        *(term(tenant, "reader", reader) for reader in head.readers),
+        *(_common_term(tenant, "reader", reader) for reader in head.readers),
         *(term(tenant, "metadata", key, value) for key, value in head.metadata.items()),
     ]
 

@@ -15,11 +15,12 @@ from trishield.store.database import Database
 _BUSY_SECONDS = 30
 _NEARLY_FULL_BYTES = 2**20
 _PRAGMAS = (
-    "page_size = 8192",
     "journal_mode = WAL",
     "synchronous = FULL",
     "fullfsync = ON",
     "secure_delete = ON",
+    # The commit that checkpoints is slow. This makes it one recorded decision in about 250, not in 60.
+    "wal_autocheckpoint = 4000",
     f"journal_size_limit = {64 * 2**20}",
 )
 _EMPTY_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"
