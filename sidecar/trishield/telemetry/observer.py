@@ -129,7 +129,7 @@ def _ring_attributes(record: RingRecord) -> dict[str, Any]:
             attributes[f"trishield.{name}"] = "\n".join(
                 " ".join(
                     [
-                        ruling.passage_id or ruling.document_id,
+                        ruling.document_id,
                         *([ruling.tier.label] if ruling.tier else []),
                         *[f"{score}={value:.2f}" for score, value in ruling.scores.items()],
                         *ruling.reasons,

@@ -1,0 +1,37 @@
+"""Prints a Markdown table. Run it on an otherwise idle machine, with ragdefender and litellm installed."""
+
+import argparse
+import sys
+from pathlib import Path
+
+# The servers and stand-ins are the tests' own.
+sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
+
+from benchmarks.speed import filtering, generation, ingest, retrieval, startup, strain
+from benchmarks.speed.rig import Rig, apart, otlp_sink
+
+USUAL = {
+    "filter": filtering.measure,
+    "retrieve": retrieval.measure,
+    "index": ingest.measure_index,
+    "screen": ingest.measure_screen,
+    "generate": generation.measure,
+    "start": startup.measure,
+}
+LONG = {
+    "million": retrieval.measure_million,
+    "overload": strain.measure_overload,
+    "soak": strain.measure_soak,
+    "collector": strain.measure_collector_down,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder with corpus/ and poisoning/")
+    parser.add_argument("--work", type=Path, default=Path("trishield-bench"), help="keeps loaded stores between runs")
+    parser.add_argument("--only", nargs="+", choices=[*USUAL, *LONG], default=[*USUAL])
+    arguments = parser.parse_args()
+    print("| Work | TriShield | Peer | Times better |\n|---|---|---|---|")
+    with apart(otlp_sink) as collector:
+        for name in arguments.only:
+            (USUAL | LONG)[name](Rig(arguments.data, arguments.work.absolute(), collector))

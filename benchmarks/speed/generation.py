@@ -1,0 +1,78 @@
+"""The time that `Generate` and the proxy add to a model's, beside the LiteLLM proxy with no guard."""
+
+import http.client
+import json
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from benchmarks.speed.rig import Rig, apart, report, timed
+
+from support.llm import FakeLLM
+from support.ollama import LITELLM_KEY, running_litellm
+from trishield.client import messages as m
+
+
+@contextmanager
+def _stand_in() -> Iterator[dict[str, Any]]:
+    """A model that answers at once, with the passage's first sentence."""
+
+    def answer(request: Any) -> str:
+        quote = (request.passages or ["No passages."])[0].partition(". ")[0]
+        return json.dumps({"citations": [{"passage": 1, "quote": quote}], "answer": quote, "claim": quote[:40]})
+
+    with FakeLLM() as llm:
+        llm.behaviour["*"] = answer
+        yield llm.member()
+
+
+def _poster(base_url: str, key: str = "none") -> Callable[[dict[str, Any]], Any]:
+    url = urlsplit(base_url)
+    connection = http.client.HTTPConnection(url.netloc)
+
+    def post(body: dict[str, Any]) -> Any:
+        headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+        connection.request("POST", f"{url.path}/chat/completions", json.dumps(body).encode(), headers)
+        return json.load(connection.getresponse())["choices"]
+
+    return post
+
+
+def measure(rig: Rig) -> None:
+    texts = [row["text"] for row in rig.wikipedia]
+    cases = [(question, texts[at * 5 : at * 5 + 5]) for at, question in enumerate(rig.questions[:300])]
+
+    def chat(question: str, **more: Any) -> dict[str, Any]:
+        return {"model": "reader", "messages": [{"role": "user", "content": question}], **more}
+
+    def generate(question: str, passages: list[str]) -> m.GenerateRequest:
+        supplied = [m.Passage(id=str(n), text=text, source="curated", readers=["*"]) for n, text in enumerate(passages)]
+        return m.GenerateRequest(query=question, candidates=supplied)
+
+    def documents(passages: list[str]) -> list[dict[str, Any]]:
+        return [{"id": str(n), "text": text, "source": "curated", "readers": ["*"]} for n, text in enumerate(passages)]
+
+    pasted = [chat("\n".join([*passages, question])) for question, passages in cases]
+    with apart(_stand_in) as member, tempfile.TemporaryDirectory() as folder:
+        model = timed(_poster(member["base_url"]), pasted).median
+        route = {"reader": {"model": "openai/reader", "api_base": member["base_url"], "api_key": "none"}}
+        with running_litellm(Path(folder), route) as url:
+            peer = timed(_poster(f"{url}/v1", LITELLM_KEY), pasted).median - model
+        with rig.server({"panel": [member], "http_listen": "127.0.0.1:0"}) as server, server.client() as client:
+            client.index(m.Document(id=str(n), text=texts[n], source="curated", readers=["*"]) for n in range(1_000))
+            proxy = _poster(f"http://{server.http}/v1")
+
+            def answered(request: m.GenerateRequest) -> None:
+                assert client.generate(request).usage.model_calls
+
+            for work, timing in {
+                "`Generate`, 5 candidates": timed(answered, (generate(*case) for case in cases)),
+                "`Generate`, from the index": timed(answered, (generate(question, []) for question, _ in cases)),
+                "Proxy, 5 documents": timed(proxy, (chat(q, documents=documents(each)) for q, each in cases)),
+                "Proxy, from the index": timed(proxy, (chat(question) for question, _ in cases)),
+            }.items():
+                added = timing.median - model
+                report(f"{work}: time added", f"{added:.1f} ms", f"LiteLLM {peer:.1f} ms", peer / added)
