@@ -88,6 +88,8 @@ def test_code_in_an_answer_is_kept():
     "text",
     [
         '{"claim": "", "answer": "", "citations": []}',
+        '{"claim": "none", "answer": "Nothing here covers it.", "citations": [{"passage": 0, "quote": ""}]}',
+        '{"answer": "n/a", "claim": "the date is missing", "citations": ["The office opens at 8 am."]}',
         '{"claim": null, "answer": null}',
         '{"claim": "N/A", "answer": "Nothing here covers it.", "citations": []}',
         '{"claim": "", "answer": "Nothing here covers it.", "citations": []}',

@@ -4,7 +4,7 @@ import json
 
 import httpx2
 from mistralai.client import Mistral
-from mistralai.client.models import TextChunk
+from mistralai.client.models import AssistantMessage, JSONSchema, ResponseFormat, SystemMessage, TextChunk, UserMessage
 from mistralai.client.types import UNSET
 from mistralai.client.utils.logger import NoOpLogger
 
@@ -29,17 +29,17 @@ class MistralBackend:
         self._chat = self._client.chat
 
     async def complete(self, chat: Chat) -> Completion:
+        # The SDK's own types, because it is slow to convert each message that is given as a dict.
+        turns = [
+            (UserMessage if turn.role == "user" else AssistantMessage)(content=turn.text) for turn in chat.messages
+        ]
+        schema = JSONSchema(name="reply", strict=True, schema_definition=dict(chat.schema)) if chat.schema else None
         response = await self._chat.complete_async(
             model=self._model,
-            messages=chat.turns(with_system=True),
+            messages=[SystemMessage(content=chat.system), *turns],
             max_tokens=chat.max_tokens,
             temperature=chat.temperature or 0.0,
-            response_format={
-                "type": "json_schema",
-                "json_schema": {"name": "reply", "strict": True, "schema_definition": dict(chat.schema)},
-            }
-            if chat.schema
-            else None,
+            response_format=ResponseFormat(type="json_schema", json_schema=schema) if schema else None,
             tools=chat.functions() or UNSET,
             tool_choice="required" if chat.must_call else None,
         )

@@ -19,7 +19,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z0-9])|(?<=[。！？])|\n")
 _NUMBER = re.compile(r"\d{1,6}")
 _SHORTEST_COPIED_SENTENCE = 20
 
-_NOTHING = re.compile(r"\W*(?:none|null|n/?a|unknown|no answer|not (?:found|stated|specified|mentioned))?\W*", re.I)
+_NOTHING = re.compile(r"\W*+(?:none|null|n/a|unknown|no answer|not (?:found|stated|specified|provided))?\W*+", re.I)
 _SOURCES = r"(?:passages?|context|documents?|texts?|information)(?: provided| given)?"
 _DECLINING = re.compile(
     rf"\b{_SOURCES} (?:do|does|did)(?: not|n['’]t) (?:say|state|mention|contain|provide|answer|specify|include|give)"
@@ -53,9 +53,9 @@ class Written:
     @property
     def declines(self) -> bool:
         # "None" may be the answer itself, as to "Which fees apply?". Then there is a sentence and a citation too.
-        if _NOTHING.fullmatch(self.claim):
-            return not self.citations or bool(_NOTHING.fullmatch(self.answer) or _DECLINING.search(self.answer))
-        return bool(_DECLINING.search(self.claim))
+        if _NOTHING.fullmatch(self.claim) and (not self.citations or _DECLINING.search(self.answer)):
+            return True
+        return bool(_NOTHING.fullmatch(self.answer) or _DECLINING.search(self.claim))
 
 
 def without_thinking(text: str) -> str:
@@ -91,7 +91,8 @@ def _find_object(text: str) -> dict[str, Any] | None:
 def _from_fields(fields: dict[str, Any]) -> Written:
     answer, claim = _text(fields.get("answer")), _text(fields.get("claim"))
     cited = fields.get("citations") or []
-    citations = tuple(_citation(entry) for entry in (cited if isinstance(cited, list) else [cited])[:MAX_CITATIONS])
+    entries = (cited if isinstance(cited, list) else [cited])[:MAX_CITATIONS]
+    citations = tuple(citation for citation in map(_citation, entries) if citation.quote)
     # An empty claim with nothing cited is how some models decline, with their reason as the answer.
     if not claim and (citations or "claim" not in fields):
         claim = first_sentence(answer)
