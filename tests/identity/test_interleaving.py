@@ -1,0 +1,254 @@
+"""Guarantees 4 and 6: any interleaving of writes and reads, by several users and tenants, agrees with a plain model.
+
+Every edition holds a word of its own, so a leak through any field, prompt or error shows as that word.
+"""
+
+import hashlib
+import itertools
+import re
+from dataclasses import dataclass, field, replace
+
+import pytest
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+
+from support import access
+from support.server import threaded_server
+from trishield.client import TriShieldError
+from trishield.client import messages as m
+from trishield.model.identity import Principal
+from trishield.model.ledger import Standing
+from trishield.pipeline.gathering import Gatherer
+
+GROUPS = {"ann": ["hr"], "bob": [], "": []}
+TIERS = {"curated": 3, "wiki": 2, "upload": 1}
+IDS, OUTSIDE = ["doc-a", "doc-b", "doc-c"], "doc-outside"
+
+tenants, users, ids = st.sampled_from([0, 1]), st.sampled_from(list(GROUPS)), st.sampled_from(IDS)
+readers = st.sampled_from([("*",), ("user:ann",), ("user:bob",), ("group:hr", "user:cy")])
+sources, authors = st.sampled_from(["wiki", "curated", "upload"]), st.sampled_from(["eve", "max"])
+_numbers = itertools.count()
+
+
+@dataclass(frozen=True)
+class Edition:
+    id: str
+    readers: tuple
+    source: str
+    author: str
+    state: str = "ACTIVE"
+    revision: int = 0
+    planted: bool = False
+    word: str = field(default_factory=lambda: f"Secret{next(_numbers)}x")
+
+    @property
+    def text(self):
+        return f"The capital of Freedonia is {self.word}." + f" {access.INSTRUCTION}" * self.planted
+
+    @property
+    def subjects(self):
+        return [("document_id", self.id), ("author", self.author), ("source", self.source)]
+
+    @property
+    def fields(self):
+        labels = {"source": self.source, "author": self.author, "title": self.word, "version": self.word}
+        return {"text": self.text, "readers": self.readers, **labels}
+
+
+class Tenant:
+    """The model of one tenant, and its client."""
+
+    def __init__(self, server):
+        self.client = server.admin(tenant=f"tenant-{next(_numbers)}")
+        self.current, self.revoked = {}, set()
+        # It lives in the caller's own index, and is never written here.
+        self.outside = Edition(OUTSIDE, ("user:ann",), "wiki", "max")
+        self.written = []
+
+    def readable(self, user, *, supplied):
+        names = {"*", f"user:{user}", *(f"group:{group}" for group in GROUPS[user])}
+        return [
+            each
+            for each in [*self.current.values(), *[self.outside] * supplied]
+            if each.state == "ACTIVE" and names & set(each.readers) and self.revoked.isdisjoint(each.subjects)
+        ]
+
+    def candidates(self):
+        """A caller's index that is never cleaned: each edition as it was written, with the readers it had then."""
+        stale = [self.outside, *self.written]
+        return [access.candidate(each.word, document_id=each.id, **each.fields) for each in stale]
+
+    def write(self, new):
+        old = self.current.get(new.id)
+        result = access.write(self.client, new.id, **new.fields)
+        if old and old.state != "DELETED" and TIERS[new.source] < TIERS[old.source]:
+            assert result.error_reason == "FORBIDDEN"
+        else:
+            self.current[new.id] = replace(new, revision=old.revision + 1 if old else 1)
+            self.written.append(new)
+
+    def amend(self, id_, **changes):
+        self.current[id_] = replace(self.current[id_], revision=self.current[id_].revision + 1, **changes)
+
+    def set_readers(self, id_, readers):
+        self.client.set_readers(m.SetReadersRequest(document_id=id_, readers=readers))
+        self.amend(id_, readers=readers)
+
+    def delete(self, id_):
+        self.client.delete(m.DeleteRequest(document_ids=[id_]))
+        if id_ == OUTSIDE:
+            self.outside = replace(self.outside, state="DELETED")
+        else:
+            self.amend(id_, state="DELETED")
+
+    def revoke(self, subject):
+        access.revoke(self.client, **dict([subject]))
+        self.revoked.add(subject)
+
+    def holds(self, id_):
+        return id_ in self.current and self.current[id_].state != "DELETED"
+
+
+def assert_no_leak(seen, allowed, pattern=r"secret\d+x|doc-[a-z]+"):
+    mentioned = set(re.findall(pattern, str(seen).lower()))
+    assert mentioned <= {name for each in allowed for name in (each.word.lower(), each.id)}, "leak"
+
+
+class Interleaving(RuleBasedStateMachine):
+    def __init__(self, server, model):
+        super().__init__()
+        self.tenants, self.model = [Tenant(server), Tenant(server)], model
+
+    def teardown(self):
+        for tenant in self.tenants:
+            tenant.client.close()
+
+    @initialize(documents=st.lists(st.builds(Edition, ids, readers, sources, authors), min_size=4, max_size=4))
+    def start(self, documents):
+        for tenant, document in zip(itertools.cycle(self.tenants), documents):
+            tenant.write(document)
+
+    @rule(at=tenants, id_=ids, readers=readers, source=sources, author=authors, luck=st.integers(0, 3))
+    def write(self, at, id_, readers, source, author, luck):
+        state = "QUARANTINED" if luck == 3 else "ACTIVE"
+        self.tenants[at].write(Edition(id_, readers, source, author, state, planted=luck == 3))
+
+    @rule(at=tenants, id_=ids, readers=readers)
+    def change_readers_then_race_a_stale_write(self, at, id_, readers):
+        if (tenant := self.tenants[at]).holds(id_):
+            old = tenant.current[id_]
+            tenant.set_readers(id_, readers)
+            stale = access.write(tenant.client, id_, **old.fields, expected_revision=old.revision)
+            assert stale.error_reason == "STALE_REVISION"
+
+    @rule(at=tenants, id_=ids)
+    def index_again(self, at, id_):
+        if (tenant := self.tenants[at]).holds(id_):
+            assert access.write(tenant.client, id_, **tenant.current[id_].fields).unchanged
+
+    @rule(at=tenants, id_=st.sampled_from([*IDS, OUTSIDE]))
+    def delete(self, at, id_):
+        if id_ == OUTSIDE or self.tenants[at].holds(id_):
+            self.tenants[at].delete(id_)
+
+    @rule(at=tenants, data=st.data())
+    def revoke_or_restore(self, at, data):
+        tenant = self.tenants[at]
+        known = [subject for each in (*tenant.written, tenant.outside) for subject in each.subjects]
+        if (subject := data.draw(st.sampled_from([*sorted(tenant.revoked), *known]))) in tenant.revoked:
+            tenant.client.admin.restore(m.RestoreRequest(subject=m.Subject(**dict([subject]))))
+            tenant.revoked.remove(subject)
+        else:
+            tenant.revoke(subject)
+
+    @rule(at=tenants, user=users, supplied=st.booleans())
+    def retrieve_or_filter(self, at, user, supplied):
+        tenant, asker = self.tenants[at], {"user": user, "groups": GROUPS[user], "explain": True}
+        if supplied:
+            response = access.sift(tenant.client, *tenant.candidates(), **asker)
+        else:
+            response = access.retrieve(tenant.client, **asker)
+        allowed = tenant.readable(user, supplied=supplied)
+        assert_no_leak(response, allowed)
+        # Ring 2 may leave a passage out, but it must have ruled on every one.
+        ruled = {ruling.document_id for ring in response.report.rings for ruling in ring.rulings}
+        assert ruled == {each.id for each in allowed}, "lost"
+        assert all(passage.text in {each.text for each in allowed} for passage in response.passages)
+        assert {use.document_id for use in access.stored(tenant.client, response.decision_id).used} == access.ids(
+            response
+        )
+
+    @rule(at=tenants, user=users, supplied=st.booleans(), summarised=st.sampled_from(["", "", *IDS]))
+    def generate(self, at, user, supplied, summarised):
+        tenant = self.tenants[at]
+        response = self.answer(tenant, user, supplied, summarize_document_id=summarised)
+        assert_no_leak((response, self.model.prompts), tenant.readable(user, supplied=supplied))
+
+    @rule(at=tenants, user=users, supplied=st.booleans(), data=st.data())
+    def take_away_while_the_model_answers(self, at, user, supplied, data):
+        tenant = self.tenants[at]
+        if not (before := tenant.readable(user, supplied=supplied)):
+            return
+        target = data.draw(st.sampled_from(before))
+        changes = [(tenant.delete, target.id), *((tenant.revoke, subject) for subject in target.subjects)]
+        if target.id != OUTSIDE:
+            changes.append((tenant.set_readers, target.id, ("user:cy",)))
+            changes.append((tenant.write, Edition(target.id, target.readers, target.source, target.author)))
+        change, *arguments = changes[data.draw(st.integers(0, len(changes) - 1))]
+        response = self.model.during(lambda: self.answer(tenant, user, supplied), lambda: change(*arguments))
+        after = tenant.readable(user, supplied=supplied)
+        assert_no_leak(response.answer, after)
+        assert_no_leak((response, self.model.prompts), before + after)
+
+    @invariant()
+    def no_write_is_lost(self):
+        states = [m.DOCUMENT_STATE_ACTIVE, m.DOCUMENT_STATE_QUARANTINED, m.DOCUMENT_STATE_DELETED]
+        for tenant in self.tenants:
+            listed = tenant.client.list_documents(m.ListDocumentsRequest(states=states)).documents
+            assert {e.id: (e.revision, m.DocumentState.Name(e.state), e.content_hash) for e in listed if e.edition} == {
+                e.id: (e.revision, f"DOCUMENT_STATE_{e.state}", hashlib.sha256(e.text.encode()).hexdigest())
+                for e in tenant.current.values()
+            }, "lost"
+
+    def answer(self, tenant, user, supplied, **fields):
+        self.model.prompts.clear()
+        principal, candidates = m.Principal(user=user, groups=GROUPS[user]), tenant.candidates() if supplied else ()
+        request = m.GenerateRequest(query=access.QUESTION, principal=principal, candidates=candidates, explain=True)
+        request.MergeFrom(m.GenerateRequest(**fields))
+        try:
+            return tenant.client.generate(request)
+        except TriShieldError as error:
+            raise AssertionError("an error would tell the user that something is there") from error
+
+
+@pytest.fixture(scope="module")
+def explore():
+    model = access.HeldReader()
+    with threaded_server(panel=[model]) as server:
+        yield lambda **options: run_state_machine_as_test(
+            lambda: Interleaving(server, model), settings=settings(max_examples=40, stateful_step_count=30, **options)
+        )
+
+
+def test_nothing_leaks_and_no_write_is_lost(explore):
+    explore()
+
+
+async def _nothing_refused(*_):
+    return False
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "broken"),
+    [
+        (Principal, "readers", frozenset({"*", "user:ann", "user:bob", "group:hr"})),
+        (Standing, "is_revoked", lambda *_: False),
+        (Gatherer, "any_refused", _nothing_refused),
+    ],
+    ids=["readers", "revocations", "the check before release"],
+)
+def test_the_search_finds_a_broken_check(explore, monkeypatch, owner, name, broken):
+    monkeypatch.setattr(owner, name, broken)
+    with pytest.raises(AssertionError, match="leak"):
+        explore(phases=[Phase.generate], report_multiple_bugs=False)
