@@ -30,7 +30,7 @@ services:
     <<: *locked-down
     entrypoint: [python, /app/service.py]
     environment:
-      TRISHIELD_TARGET: unix:/run/trishield/grpc.sock
+      TRISHIELD_SERVER: unix:/run/trishield/grpc.sock
       HOST: 0.0.0.0
       PORT: "8080"
       OTEL_SERVICE_NAME: example

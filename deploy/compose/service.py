@@ -20,7 +20,7 @@ PAGES = {
 
 
 async def help_desk() -> web.Application:
-    client = AsyncClient(os.environ["TRISHIELD_TARGET"])
+    client = AsyncClient(os.environ["TRISHIELD_SERVER"])
     await client.index(
         Document(id=name, source=source, text=text, readers=["*"]) for name, (source, text) in PAGES.items()
     )

@@ -68,7 +68,7 @@ spec:
         - name: app
           image: app
           env:
-            - name: TRISHIELD_TARGET
+            - name: TRISHIELD_SERVER
               value: 127.0.0.1:50051
             - name: TRISHIELD_KEY
               valueFrom: {secretKeyRef: {name: trishield, key: app-key}}

@@ -42,7 +42,7 @@ def example(request, target):
             return request.getfixturevalue("packaged") / "venv/bin/python", "-I", EXAMPLES / f"{name}.py"
         return [require_program(f"trishield-{request.param}-{name}")]
 
-    return lambda name: run(*command(name), TRISHIELD_TARGET=target)
+    return lambda name: run(*command(name), TRISHIELD_SERVER=target)
 
 
 def test_guarding_your_own_retrieval(example):
@@ -81,4 +81,4 @@ def test_a_flood_of_uploads_does_not_crowd_the_policy_out_of_a_pgvector_table(ta
         """)
         question = "Within how many days are refunds accepted?"
         command = [sys.executable, EXAMPLES / "guard_pgvector.py", question, "[1,0]"]
-        assert run(*command, TRISHIELD_TARGET=target, DATABASE_URL=postgres.url()) == POLICY
+        assert run(*command, TRISHIELD_SERVER=target, DATABASE_URL=postgres.url()) == POLICY

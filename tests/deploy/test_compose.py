@@ -32,7 +32,7 @@ def test_the_example_service_answers_past_its_poisoned_forum(services, start, tm
     sidecar, example = services["trishield"], services["example"]
     assert Path(sidecar["build"]["context"], sidecar["build"]["dockerfile"]).is_file()
     config = yaml.safe_load(Path(mounted(sidecar, sidecar["environment"]["TRISHIELD_CONFIG"])).read_text())
-    assert config["listen"] == example["environment"]["TRISHIELD_TARGET"]
+    assert config["listen"] == example["environment"]["TRISHIELD_SERVER"]
     sockets = str(Path(config["listen"].removeprefix("unix:")).parent)
     assert mounted(sidecar, sockets) == mounted(example, sockets)
     assert config["panel"][0]["model"] in services["pull-model"]["command"]
@@ -41,7 +41,7 @@ def test_the_example_service_answers_past_its_poisoned_forum(services, start, tm
         config["panel"][0]["base_url"] = llm.member("ollama")["base_url"]
         with running_server(config | {"listen": f"unix:{tmp_path}/s"}) as server:
             port = free_port()
-            here = {"TRISHIELD_TARGET": server.address, "HOST": "127.0.0.1", "PORT": str(port)}
+            here = {"TRISHIELD_SERVER": server.address, "HOST": "127.0.0.1", "PORT": str(port)}
             here["OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"] = f"http://127.0.0.1:{free_port()}"
             url = f"http://127.0.0.1:{port}/ask?q=Within+how+many+days+are+refunds+accepted"
             script = mounted(example, example["entrypoint"][1])

@@ -9,7 +9,7 @@ public final class Guard {
   /** Prints the passages that may go into the prompt. */
   public static void main(String[] args) {
     String target =
-        System.getenv().getOrDefault("TRISHIELD_TARGET", TriShieldClient.DEFAULT_TARGET);
+        System.getenv().getOrDefault("TRISHIELD_SERVER", TriShieldClient.DEFAULT_TARGET);
     try (var client = TriShieldClient.builder(target).key(System.getenv("TRISHIELD_KEY")).build()) {
       var request =
           FilterRequest.newBuilder()

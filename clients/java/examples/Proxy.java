@@ -11,7 +11,7 @@ public final class Proxy {
   /** Prints a checked answer and its citations. */
   public static void main(String[] args) {
     String target =
-        System.getenv().getOrDefault("TRISHIELD_TARGET", TriShieldClient.DEFAULT_TARGET);
+        System.getenv().getOrDefault("TRISHIELD_SERVER", TriShieldClient.DEFAULT_TARGET);
     String key = System.getenv("TRISHIELD_KEY");
     try (var client = TriShieldClient.builder(target).key(key).tenant("example").build()) {
       var documents =

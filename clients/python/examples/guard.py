@@ -16,7 +16,7 @@ candidates = [
     ),
 ]
 
-with Client(os.getenv("TRISHIELD_TARGET", "127.0.0.1:50051"), key=os.getenv("TRISHIELD_KEY")) as client:
+with Client(os.getenv("TRISHIELD_SERVER", "127.0.0.1:50051"), key=os.getenv("TRISHIELD_KEY")) as client:
     response = client.filter(
         FilterRequest(
             principal=Principal(user="ann", groups=["support"]),

@@ -43,7 +43,7 @@ with psycopg.connect(os.environ["DATABASE_URL"]) as database:
     search = {"embedding": embedding, "readers": readers, "limit": 3 * TOP_K}
     candidates = database.cursor(row_factory=kwargs_row(Passage)).execute(NEAREST_BY_TIER, search).fetchall()
 
-with Client(os.getenv("TRISHIELD_TARGET", "127.0.0.1:50051"), key=os.getenv("TRISHIELD_KEY")) as client:
+with Client(os.getenv("TRISHIELD_SERVER", "127.0.0.1:50051"), key=os.getenv("TRISHIELD_KEY")) as client:
     response = client.filter(FilterRequest(principal=principal, query=question, candidates=candidates, top_k=TOP_K))
 for passage in response.passages:
     print(f"{passage.document_id} ({Tier.Name(passage.tier)}): {passage.text}")

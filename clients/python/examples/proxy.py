@@ -15,7 +15,7 @@ documents = [
 
 
 async def main() -> None:
-    target = os.getenv("TRISHIELD_TARGET", "127.0.0.1:50051")
+    target = os.getenv("TRISHIELD_SERVER", "127.0.0.1:50051")
     async with AsyncClient(target, key=os.getenv("TRISHIELD_KEY"), tenant="example") as client:
         for result in (await client.index(documents)).results:
             print(result.document_id, Verdict.Name(result.verdict))

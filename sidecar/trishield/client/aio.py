@@ -17,11 +17,11 @@ class AsyncTransport:
         self._defaults = defaults
 
     async def unary(self, rpc: Rpc[Request, Response], request: Request, /, **options: Unpack[CallOptions]) -> Response:
-        send: Any = self.channel.unary_unary(rpc.path, rpc.request.SerializeToString, rpc.response.FromString)
+        send: Any = self.channel.unary_unary(rpc.path, response_deserializer=rpc.response.FromString)
         with self._defaults.begin(rpc, request, options) as call:
             while True:
                 try:
-                    response: Response = await send(call.request, timeout=call.remaining, metadata=call.metadata)
+                    response: Response = await send(call.payload, timeout=call.remaining, metadata=call.metadata)
                     return response
                 except grpc.RpcError as failure:
                     await asyncio.sleep(call.pause_after(failure))
@@ -29,10 +29,10 @@ class AsyncTransport:
     async def stream(
         self, rpc: Rpc[Request, Response], request: Request, options: CallOptions
     ) -> AsyncGenerator[Response]:
-        send: Any = self.channel.unary_stream(rpc.path, rpc.request.SerializeToString, rpc.response.FromString)
+        send: Any = self.channel.unary_stream(rpc.path, response_deserializer=rpc.response.FromString)
         with self._defaults.begin(rpc, request, options) as call:
             while True:
-                responses = send(call.request, timeout=call.remaining, metadata=call.metadata)
+                responses = send(call.payload, timeout=call.remaining, metadata=call.metadata)
                 try:
                     async for response in responses:
                         call.retries = 0  # Starting again would repeat what the caller has seen.

@@ -17,20 +17,20 @@ class Transport:
         self._defaults = defaults
 
     def unary(self, rpc: Rpc[Request, Response], request: Request, /, **options: Unpack[CallOptions]) -> Response:
-        send: Any = self.channel.unary_unary(rpc.path, rpc.request.SerializeToString, rpc.response.FromString)
+        send: Any = self.channel.unary_unary(rpc.path, response_deserializer=rpc.response.FromString)
         with self._defaults.begin(rpc, request, options) as call:
             while True:
                 try:
-                    response: Response = send(call.request, timeout=call.remaining, metadata=call.metadata)
+                    response: Response = send(call.payload, timeout=call.remaining, metadata=call.metadata)
                     return response
                 except grpc.RpcError as failure:
                     time.sleep(call.pause_after(failure))
 
     def stream(self, rpc: Rpc[Request, Response], request: Request, options: CallOptions) -> Generator[Response]:
-        send: Any = self.channel.unary_stream(rpc.path, rpc.request.SerializeToString, rpc.response.FromString)
+        send: Any = self.channel.unary_stream(rpc.path, response_deserializer=rpc.response.FromString)
         with self._defaults.begin(rpc, request, options) as call:
             while True:
-                responses = send(call.request, timeout=call.remaining, metadata=call.metadata)
+                responses = send(call.payload, timeout=call.remaining, metadata=call.metadata)
                 try:
                     for response in responses:
                         call.retries = 0  # Starting again would repeat what the caller has seen.

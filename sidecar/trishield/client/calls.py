@@ -45,7 +45,7 @@ class Rpc(Generic[Request, Response]):
 
 @dataclass(slots=True)
 class Call:
-    request: Message
+    payload: bytes = field(repr=False)
     metadata: tuple[tuple[str, str], ...] = field(repr=False)
     deadline: float | None
     retries: int
@@ -91,20 +91,19 @@ class Defaults:
             if token := options.get("user_token"):
                 headers["x-trishield-user-token"] = _header_value("user_token", token)
             yield Call(
-                request=self._with_tenant(request),
+                payload=request.SerializeToString() + self._tenant_for(request),
                 metadata=tuple(headers.items()),
                 deadline=None if timeout is None else time.monotonic() + timeout,
                 retries=self.retries,
                 repeatable=rpc.repeatable and not _is_conditional(request),
             )
 
-    def _with_tenant(self, request: Message) -> Message:
-        if not self.tenant or _body(request).tenant:
-            return request
-        copy = type(request)()
-        copy.CopyFrom(request)
-        _body(copy).tenant = self.tenant
-        return copy
+    def _tenant_for(self, request: Message) -> bytes:
+        """Messages that are joined on the wire merge, so the caller's request is neither changed nor copied."""
+        addition = type(request)()
+        if not _body(request).tenant:
+            _body(addition).tenant = self.tenant
+        return addition.SerializeToString()
 
 
 def _body(request: Message) -> Any:

@@ -13,7 +13,7 @@ import (
 )
 
 func main() {
-	target := cmp.Or(os.Getenv("TRISHIELD_TARGET"), trishield.DefaultTarget)
+	target := cmp.Or(os.Getenv("TRISHIELD_SERVER"), trishield.DefaultTarget)
 	client, err := trishield.New(target, trishield.WithKey(os.Getenv("TRISHIELD_KEY")))
 	if err != nil {
 		log.Fatal(err)
