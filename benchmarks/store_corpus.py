@@ -64,17 +64,17 @@ class Corpus:
             changes.append(Change(EventKind.INDEXED, head, Body(text), Chunks(((0, len(text)),), vector[None])))
         return Batch(decision([]), tuple(changes))
 
-    def nearest(self, size: int, queries: Vectors, allowed: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """The true ten nearest for each query, by brute force in 32-bit floats."""
-        scores, best = np.zeros((len(queries), 0), np.float32), np.zeros((len(queries), 0), np.int64)
-        for number in range(size // BLOCK):
-            positions = np.arange(number * BLOCK, (number + 1) * BLOCK)
-            kept = allowed(positions)
-            scores = np.hstack([scores, queries @ self.block(number)[kept].T])
-            best = np.hstack([best, np.tile(positions[kept], (len(queries), 1))])
-            if scores.shape[1] > 10:
-                top = np.argpartition(-scores, 10, axis=1)[:, :10]
-                scores, best = np.take_along_axis(scores, top, 1), np.take_along_axis(best, top, 1)
+    def nearest(self, queries: Vectors, allowed: np.ndarray) -> np.ndarray:
+        """For each row of `allowed`, a mask, the true ten nearest to each query, by brute force in 32-bit floats."""
+        shape = (len(allowed), len(queries), 10)
+        scores, best = np.full(shape, -np.inf, np.float32), np.full(shape, -1)
+        for number, positions in enumerate(np.arange(allowed.shape[1]).reshape(-1, BLOCK)):
+            cosines = queries @ self.block(number).T
+            for row, kept in enumerate(allowed[:, positions]):
+                more = np.hstack([scores[row], cosines[:, kept]])
+                theirs = np.hstack([best[row], np.tile(positions[kept], (len(queries), 1))])
+                top = np.argpartition(-more, 9, axis=1)[:, :10]
+                scores[row], best[row] = np.take_along_axis(more, top, 1), np.take_along_axis(theirs, top, 1)
         return best
 
 

@@ -52,7 +52,9 @@ def main() -> None:
     faiss.omp_set_num_threads(1)
     corpus, size = Corpus(arguments.data, arguments.work), arguments.passages
     vectors, queries = np.vstack([corpus.block(number) for number in range(size // BLOCK)]), corpus.queries[-200:]
-    truths = {step: corpus.nearest(size, queries, lambda at, step=step: at % step == 0) for step in (1, 10, 100)}
+    steps = (1, 10, 100)
+    masks = np.array([np.arange(size) % step == 0 for step in steps])
+    truths = dict(zip(steps, corpus.nearest(queries, masks), strict=True))
     for build in (
         ours,
         partial(peer, f"IVF{int(2 * size**0.5)},SQ8", faiss.SearchParametersIVF, "nprobe", [16, 64]),

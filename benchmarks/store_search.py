@@ -97,10 +97,9 @@ def delete(store: Store, corpus: Corpus, size: int) -> None:
 def measure_recall(store: Store, corpus: Corpus, size: int) -> None:
     queries = corpus.queries[-QUERIES:]
     after_deletes = store.standing(DEFAULT_TENANT, [DocumentId("0")]).heads[DocumentId("0")].state is State.DELETED
-    for power, (share, reader) in enumerate(READERS.items()):
-        truth = corpus.nearest(
-            size, queries, lambda at, step=10**power: (at % step == 0) & ~(deleted(at) & after_deletes)
-        )
+    positions = np.arange(size)
+    allowed = np.array([positions % 10**power == 0 for power in range(4)]) & ~(deleted(positions) & after_deletes)
+    for (share, reader), truth in zip(READERS.items(), corpus.nearest(queries, allowed), strict=True):
         results = store.search([Search(DEFAULT_TENANT, query, 10, frozenset({reader})) for query in queries])
         found = [[int(passage.document_id) for passage in result] for result in results]
         note = ", after deletes" if after_deletes else ""

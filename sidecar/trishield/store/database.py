@@ -2,9 +2,10 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar
+from functools import cache
+from typing import Any, ClassVar, cast
 
 from sqlalchemy import Connection, Engine, Executable, Insert, Table
 from sqlalchemy.exc import DBAPIError
@@ -21,8 +22,11 @@ class Database(ABC):
     BEGIN_WRITE: ClassVar[str]
     BEGIN_SNAPSHOT: ClassVar[str]
 
-    def __init__(self, engine: Engine, writers: int) -> None:
+    def __init__(self, engine: Engine, insert: Callable[[Table], Any], writers: int) -> None:
+        """`insert` is the dialect's own, which knows ON CONFLICT."""
         self._engine = engine
+        self._insert = insert
+        self.upsert = cache(self._upsert)
         # Writers queue here, so that they neither poll a lock nor take every connection from the readers.
         self._writers = threading.Semaphore(writers)
         self._urgent_writers = threading.Semaphore(writers) if writers > 1 else self._writers
@@ -37,15 +41,17 @@ class Database(ABC):
         """Shuts out other changes of schema until the transaction ends."""
 
     @abstractmethod
-    def insert_new(self, table: Table) -> Insert:
-        """An insert that skips rows whose key exists."""
-
-    @abstractmethod
-    def upsert(self, table: Table) -> Insert: ...
-
-    @abstractmethod
     def erase_remains(self) -> None:
         """Removes what deleted rows left in the database's files. Other writes wait."""
+
+    def insert_new(self, table: Table) -> Insert:
+        """An insert that skips rows whose key exists."""
+        return cast(Insert, self._insert(table).on_conflict_do_nothing())
+
+    def _upsert(self, table: Table) -> Insert:
+        new = self._insert(table)
+        values = {column.name: new.excluded[column.name] for column in table.c if not column.primary_key}
+        return cast(Insert, new.on_conflict_do_update(index_elements=list(table.primary_key), set_=values))
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:

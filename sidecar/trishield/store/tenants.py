@@ -1,7 +1,8 @@
 """Each tenant's counters, which say whether anything cached about it still holds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from typing import Generic, TypeVar
 
 from sqlalchemy import Connection, bindparam, func, select
 
@@ -14,6 +15,8 @@ from trishield.store.terms import subject_term
 
 EMBEDDER = "embedder"
 """The setting that names the embedder of the stored vectors."""
+
+_T = TypeVar("_T")
 
 _EMBEDDER = select(settings.c.value).where(settings.c.name == EMBEDDER).scalar_subquery()
 _ROW = select(tenants, _EMBEDDER.label("embedder")).where(tenants.c.name == bindparam("name"))
@@ -31,20 +34,33 @@ class TenantRow:
     next_key: int
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class Revoked:
-    """Compared by identity, so it is a cheap cache key however many subjects it has."""
-
+    version: int
     subjects: frozenset[Subject]
     kinds: frozenset[SubjectKind]
     terms: tuple[int, ...]
+
+
+class Latest(Generic[_T]):
+    """One value for each tenant, read again whenever a counter of its row has moved."""
+
+    def __init__(self, read: Callable[[TenantRow], _T]) -> None:
+        self._read = read
+        self._known: dict[int, tuple[int, _T]] = {}
+
+    def get(self, tenant: TenantRow, counter: int) -> _T:
+        known = self._known.get(tenant.key)
+        if known is None or known[0] != counter:
+            known = self._known[tenant.key] = counter, self._read(tenant)
+        return known[1]
 
 
 class Tenants:
     def __init__(self, database: Database, embedder: str) -> None:
         self._database = database
         self._embedder = embedder
-        self._revoked = lru_cache(maxsize=1024)(self._read_revoked)
+        self._revoked = Latest(self._read_revoked)
 
     def find(self, name: Tenant) -> TenantRow | None:
         for *row, embedder in self._database.rows(_ROW, name=name):
@@ -64,13 +80,13 @@ class Tenants:
 
     def revoked(self, tenant: TenantRow) -> Revoked:
         """At least as new as `tenant`."""
-        return self._revoked(tenant.key, tenant.name, tenant.revocations)
+        return self._revoked.get(tenant, tenant.revocations)
 
-    def _read_revoked(self, key: int, name: Tenant, version: int) -> Revoked:
-        rows = self._database.rows(_REVOKED, tenant=key) if version else ()
+    def _read_revoked(self, tenant: TenantRow) -> Revoked:
+        rows = self._database.rows(_REVOKED, tenant=tenant.key) if tenant.revocations else ()
         subjects = frozenset(Subject(SubjectKind(kind), subject) for kind, subject in rows)
-        terms = tuple(subject_term(name, subject) for subject in subjects)
-        return Revoked(subjects, frozenset(subject.kind for subject in subjects), terms)
+        terms = tuple(subject_term(tenant.name, subject) for subject in subjects)
+        return Revoked(tenant.revocations, subjects, frozenset(subject.kind for subject in subjects), terms)
 
     def _check(self, embedder: str) -> None:
         if embedder != self._embedder:

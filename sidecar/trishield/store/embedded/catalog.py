@@ -50,8 +50,8 @@ class Catalog:
     def __init__(self, saved: Mapping[str, Any] | None = None) -> None:
         self._bounds = Growing(saved["bounds"] if saved else np.zeros(1, np.int64))
         self._ingested = Growing(saved["ingested"] if saved else np.zeros(0, np.int64))
-        postings = (saved["terms"], saved["entries"]) if saved else (np.zeros(0, np.int64), np.zeros(0, np.int32))
-        self._runs: tuple[Run, ...] = (Run(*postings, len(self._ingested.values)),)
+        terms, entries = (saved["terms"], saved["entries"]) if saved else (np.zeros(0, np.int64), np.zeros(0, np.int32))
+        self._runs: tuple[Run, ...] = (Run(terms, entries, len(self._ingested.values)),)
         self.live = int.from_bytes(saved["live"].tobytes(), "little") if saved else 0
         self._cache: OrderedDict[Hashable, tuple[int, int]] = OrderedDict()
         self._cache_lock = threading.Lock()

@@ -77,7 +77,7 @@ class Shard:
         if wanted.excluded:
             allowed ^= allowed & catalog.having_any(wanted.excluded)
         if revoked.terms:
-            allowed ^= allowed & catalog.having_any(revoked.terms, key=revoked)
+            allowed ^= allowed & catalog.having_any(revoked.terms, key=("revoked", revoked.version))
         return allowed
 
     def saved(self) -> dict[str, Any]:

@@ -3,10 +3,9 @@
 import errno
 import shutil
 import sqlite3
-from functools import cache
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Insert, Table, create_engine, event
+from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.dialects.sqlite import insert
 
 from trishield.model.errors import Misconfigured, StorageFull, StoreUnavailable, TriShieldError
@@ -42,13 +41,6 @@ def _prepare(connection: sqlite3.Connection, _: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
-@cache
-def _upsert(table: Table) -> Insert:
-    new = insert(table)
-    values = {column.name: new.excluded[column.name] for column in table.c if not column.primary_key}
-    return new.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
-
-
 class Sqlite(Database):
     BEGIN_WRITE = "BEGIN IMMEDIATE"
     BEGIN_SNAPSHOT = "BEGIN"
@@ -67,7 +59,7 @@ class Sqlite(Database):
             hide_parameters=True,
         )
         event.listen(engine, "connect", _prepare)
-        super().__init__(engine, writers=1)
+        super().__init__(engine, insert, writers=1)
 
     def explain(self, error: BaseException) -> TriShieldError | None:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
@@ -85,12 +77,6 @@ class Sqlite(Database):
 
     def lock_schema(self, connection: Connection) -> None:
         """A write transaction already has the file to itself."""
-
-    def insert_new(self, table: Table) -> Insert:
-        return insert(table).on_conflict_do_nothing()
-
-    def upsert(self, table: Table) -> Insert:
-        return _upsert(table)
 
     def erase_remains(self) -> None:
         """`secure_delete` is not enough: SQLite leaves stray copies of rows that it has moved between pages."""

@@ -1,6 +1,5 @@
 """Connections to PostgreSQL."""
 
-from functools import cache
 from typing import Any
 
 import psycopg
@@ -8,7 +7,7 @@ from psycopg import errors
 from psycopg.adapt import Dumper
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import Format
-from sqlalchemy import Connection, Insert, Table, create_engine, func, select
+from sqlalchemy import Connection, create_engine, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from trishield.model.errors import Misconfigured, StorageFull, StoreUnavailable, TriShieldError
@@ -60,13 +59,6 @@ class _HalfVectorDumper(Dumper):
         return bytes(obj)
 
 
-@cache
-def _upsert(table: Table) -> Insert:
-    new = insert(table)
-    values = {column.name: new.excluded[column.name] for column in table.c if not column.primary_key}
-    return new.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
-
-
 class PostgresDatabase(Database):
     BEGIN_WRITE = "BEGIN"
     BEGIN_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -90,7 +82,7 @@ class PostgresDatabase(Database):
             pool_use_lifo=True,
             hide_parameters=True,
         )
-        super().__init__(engine, _WRITERS)
+        super().__init__(engine, insert, _WRITERS)
 
     def _open(self) -> psycopg.Connection[Any]:
         connection = psycopg.connect(autocommit=True, prepare_threshold=1, **self._link)
@@ -114,12 +106,6 @@ class PostgresDatabase(Database):
 
     def lock_schema(self, connection: Connection) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
-
-    def insert_new(self, table: Table) -> Insert:
-        return insert(table).on_conflict_do_nothing()
-
-    def upsert(self, table: Table) -> Insert:
-        return _upsert(table)
 
     def erase_remains(self) -> None:
         """No client can reach a server's dead rows, log or standbys. They age out by its own settings."""

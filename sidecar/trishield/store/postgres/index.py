@@ -17,7 +17,7 @@ from trishield.store.database import Database, Rows
 from trishield.store.postgres.graphs import build_missing_graphs, has_graph
 from trishield.store.schema import sources
 from trishield.store.search import Hits
-from trishield.store.tenants import Revoked, TenantRow
+from trishield.store.tenants import Latest, Revoked, TenantRow
 from trishield.store.terms import conditions, source_term
 
 EXACT_UP_TO = 10_000
@@ -88,12 +88,12 @@ class PgvectorIndex:
     def __init__(self, database: Database, dimension: int) -> None:
         self._database = database
         self._dimension = dimension
-        self._sources = lru_cache(maxsize=256)(self._read_sources)
+        self._sources = Latest(self._read_sources)
 
     def search(self, tenant: TenantRow, revoked: Revoked, search: Search) -> Hits:
         chosen = [
             (term, large)
-            for name, term, large in self._sources(tenant)
+            for name, term, large in self._sources.get(tenant, tenant.sequence)
             if name in search.sources and Subject(SubjectKind.SOURCE, name) not in revoked.subjects
         ]
         if not chosen:
@@ -121,7 +121,6 @@ class PgvectorIndex:
         return self._database.rows(_exact(allowed.sql), **allowed.parameters, sources=terms, most=most)
 
     def _read_sources(self, tenant: TenantRow) -> list[tuple[str, int, bool]]:
-        """Cached by the tenant's row, which every write changes."""
         return [
             (name, source_term(tenant.name, name), has_graph(passages, self._dimension))
             for name, passages in self._database.rows(_SOURCES, tenant=tenant.key)
