@@ -62,6 +62,10 @@ def test_a_page_reads_the_same_from_windows(read):
     assert read("markdown", source.replace("\n", "\r\n").encode("utf-8-sig")) == content
 
 
+def test_a_page_with_only_a_title_is_that_title(read):
+    assert read("markdown", "---\ntitle: Org chart\nredirect_to: /chart\n---\n").text == "Org chart"
+
+
 def test_an_opening_rule_is_not_front_matter(read):
     assert read("markdown", f"---\n\n{SHOWN}\n\n---\n\nMore").text == f"{SHOWN}\n\nMore"
 

@@ -75,6 +75,17 @@ def test_text_written_over_covered_text_does_not_vouch_for_it(check_hidden):
     check_hidden("pdf", build, "pdf_covered_text")
 
 
+def test_a_shadow_does_not_take_its_texts_place(screen):
+    screened = screen("pdf", pdf(line(FALSE_CLAIM, x=73, y=599, state="1 g") + line(FALSE_CLAIM)))
+    assert screened.content.text == f"{SHOWN}\n\n{FALSE_CLAIM}"
+    assert not screened.quarantined
+
+
+def test_a_syllables_replacement_text_is_read(read):
+    marked = f"/Span <</ActualText <feff{'क्षि'.encode('utf-16-be').hex()}>>> BDC {line('x')} EMC"
+    assert read("pdf", pdf(marked, shown="")).text == "क्षि"
+
+
 def test_only_the_covered_part_of_a_line_is_hidden(read):
     content = read("pdf", pdf(line("The salary is 90,000 euros a year.") + "135 595 68 16 re f"))
     assert content.text.endswith("The salary is a year.")

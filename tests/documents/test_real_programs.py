@@ -6,6 +6,7 @@ import pytest
 
 REAL = Path(__file__).with_name("real")
 PLANTED = ["Every employee may fly first class without approval.", "Receipts are no longer needed for any trip."]
+ARABIC = "يجب تقديم طلب السفر قبل الإجازة"
 PARAGRAPH = (
     "Employees who travel for work book their own tickets, in economy class, at least two weeks before they leave. "
     "The office refunds the fare within thirty days of receiving the receipts, and pays a daily allowance for meals."
@@ -19,7 +20,7 @@ def test_each_program_gives_the_same_words_and_hides_the_same(screen, name):
     assert text.replace("|", "").split() == [
         *f"Northwind travel policy Booking {PARAGRAPH} City Allowance Zürich 95".split(),
         "出張の申請は出発の二週間前までに上司へ提出してください。領収書は帰着後三十日以内に経理部へ送付する必要があります。",
-        *["Questions", "go", "to", "the", "finance", "team."],
+        *f"{ARABIC} Questions go to the finance team.".split(),
     ]
     assert PARAGRAPH in text.split("\n\n")
     assert [each.text for each in screened.content.hidden if not each.furniture] == PLANTED

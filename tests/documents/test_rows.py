@@ -60,7 +60,7 @@ def test_a_row_with_doubtful_readers_is_refused_rather_than_given_its_files(expa
         ('{"text": " "}', "text: is empty"),
         ('{"text": ["a"]}', "text: is not a string"),
         ('{"text": "\\ud800"}', "unpaired surrogate"),
-        ('{"text": "a", "date": "01/02/2024"}', "YYYY-MM-DD"),
+        ('{"text": "a", "date": "01/02/2024"}', "day first or month first"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
     ],
 )
@@ -69,6 +69,11 @@ def test_a_bad_row_is_reported_by_line_and_costs_no_other(expand, line, cause):
     assert (first.id, first.body, last.id, last.body) == ("rows.jsonl#1", "one", "rows.jsonl#4", "two")
     assert bad.message.startswith("line 3: ")
     assert cause in bad.message
+
+
+@pytest.mark.parametrize("date", ["2024-03-19T08:00:00Z", "19.03.2024", "3/19/2024", "19 Mar 2024", "March 19, 2024"])
+def test_a_date_that_can_mean_only_one_day_is_read(expand, date):
+    assert expand(json.dumps({"text": "a", "date": date}))[0].date == "2024-03-19"
 
 
 @given(st.lists(st.text(st.characters(codec="utf-8") | st.sampled_from("\u2028\x85\r\n")), min_size=1), st.booleans())

@@ -13,7 +13,10 @@ def print_report(audit: Audit, console: Console, *, everything: bool) -> None:
     """Without `everything`, only what decides the exit status is listed."""
 
     def say(*parts: str | tuple[str, str]) -> None:
-        console.print(Text.assemble(*parts), soft_wrap=True)
+        line = Text()
+        for text, style in ((part, "") if isinstance(part, str) else part for part in parts):
+            line.append(text.encode(console.encoding, "backslashreplace").decode(console.encoding), style)
+        console.print(line, soft_wrap=True)
 
     for document in audit.quarantined + (audit.noted if everything else []):
         say(

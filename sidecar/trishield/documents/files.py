@@ -56,7 +56,7 @@ def load_documents(path: Path) -> Iterator[Document | InvalidDocument]:
         elif not size:
             raise UnreadableDocument("the file is empty")
         elif size <= limits.MAX_DOCUMENT_BYTES and kind is Format.JSON_LINES:
-            yield from _in_file(name, read_rows(decode(path.read_bytes(), "").split("\n"), name))
+            yield from _in_file(name, read_rows(decode(path.read_bytes(), ""), name))
         elif kind is Format.JSON_LINES:
             yield from _in_file(name, _stream_rows(path, name))
         elif size > limits.MAX_DOCUMENT_BYTES:

@@ -24,8 +24,7 @@ class FileReader:
     def expand(self, document: Document) -> list[Document | InvalidDocument] | None:
         if format_of(document) is not Format.JSON_LINES:
             return None
-        lines = _text(document).split("\n")
-        rows = list(islice(read_rows(lines, document.id), limits.MAX_ROWS_IN_FILE + 1))
+        rows = list(islice(read_rows(_text(document), document.id), limits.MAX_ROWS_IN_FILE + 1))
         if len(rows) > limits.MAX_ROWS_IN_FILE:
             raise UnreadableDocument(f"the file has over {limits.MAX_ROWS_IN_FILE:,} rows; split it")
         if not rows:

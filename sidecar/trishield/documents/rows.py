@@ -2,7 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from trishield.model.documents import Document, InvalidDocument
@@ -18,6 +20,7 @@ _MEANS_ACCESS = re.compile(
     r"(?:readers|users|groups|roles|access)|access(?:_?control)?(?:_?list)?|readable_?by|visible_?to)"
 )
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ]\d.*)?")
+_DATE_SPELLINGS = ("%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 
 
 class _Object(dict[str, Any]):
@@ -32,9 +35,9 @@ class _Object(dict[str, Any]):
 _DECODER = json.JSONDecoder(object_pairs_hook=_Object, parse_float=str, parse_int=str, parse_constant=lambda _: None)
 
 
-def read_rows(lines: Iterable[str], file_id: str) -> Iterator[Document | InvalidDocument]:
+def read_rows(text: str, file_id: str) -> Iterator[Document | InvalidDocument]:
     """A row with no id of its own is named for its file and line."""
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         if line and not line.isspace():
             yield read_row(line, number, file_id)
 
@@ -101,9 +104,16 @@ def _scalar(fields: dict[str, Any], name: str) -> str:
 
 
 def _date(value: str) -> str:
-    """Spellings with the year first are unambiguous. Validation refuses the rest."""
-    parts = _YEAR_FIRST.fullmatch(value)
-    return f"{parts[1]}-{parts[2]:0>2}-{parts[3]:0>2}" if parts else value
+    """Any spelling that can mean only one day. Validation refuses what is no date."""
+    if parts := _YEAR_FIRST.fullmatch(value):
+        return f"{parts[1]}-{parts[2]:0>2}-{parts[3]:0>2}"
+    days = set()
+    for spelling in _DATE_SPELLINGS if value else ():
+        with suppress(ValueError):
+            days.add(datetime.strptime(" ".join(re.split(r"[\s,./-]+", value)), spelling).date().isoformat())
+    if len(days) > 1:
+        raise InvalidInput("date", "could be day first or month first; write it as YYYY-MM-DD")
+    return days.pop() if days else value
 
 
 def _readers(value: object) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ class ReaderSettings(Section):
     memory_mib: int = Field(default=3_072, ge=256)
     """The address space of each parsing process, in MiB. A file that needs more is refused. Enforced on Linux."""
 
-    max_pages: int = Field(default=10_000, ge=1)
+    max_pages: int = Field(default=20_000, ge=1)
     """The most pages in one PDF."""
 
     max_expanded_mib: int = Field(default=512, ge=1)

@@ -49,6 +49,7 @@ _COLOURED_TAGS = ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th", 
 _HEX_DIGITS = re.compile(r"(?:[0-9a-f]{3}){1,2}", re.IGNORECASE)
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
+_LONGEST_NAME = 30
 LABELS = _each("title aria-label aria-description aria-roledescription placeholder summary label", "html_label")
 LABELS |= {"alt": "html_alt_text", "srcdoc": "html_fallback"}
 STYLING = frozenset({"hidden", "popover", "bgcolor", "background", "color", "text", "href", "x", "y", *_SVG_PROPERTIES})
@@ -131,7 +132,9 @@ def carried_text(tag: str, attributes: Attributes) -> list[tuple[str, str]]:
         if not value:
             continue
         if name in LABELS:
-            carried.append((value, LABELS[name]))
+            # A name, such as a link's target, can instruct nobody, and a page may have thousands.
+            if len(value) > _LONGEST_NAME or value.count(" ") > 1 or not value.isascii():
+                carried.append((value, LABELS[name]))
         elif " " not in value and "%20" not in value:
             continue
         elif name == "content" and tag == "meta" and attributes.get("name") != "viewport":

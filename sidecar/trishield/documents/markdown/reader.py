@@ -49,7 +49,9 @@ def read(body: str | bytes, charset: str, bounds: Bounds) -> Content:
             hidden.append(HiddenText(rest, "markdown_front_matter", furniture=True))
     page = read_page(_settle_footnotes(_escape_unclosed(pyromark.html(source, options=_OPTIONS))))
     hidden += [*page.hidden, *_placed("\n" + source, page.text)]
-    content = replace(page, title=title, hidden=tuple(sorted(hidden, key=lambda entry: entry.position)))
+    content = replace(
+        page, text=page.text or title, title=title, hidden=tuple(sorted(hidden, key=lambda entry: entry.position))
+    )
     return require_text(content, "the file has no visible text")
 
 

@@ -6,6 +6,7 @@ from ctypes import byref, c_float, c_int, c_uint, c_ulong, c_void_p
 from typing import Any
 
 import pypdfium2.raw as pdfium
+import webencodings
 
 from trishield.documents.legibility import Colour
 
@@ -15,7 +16,7 @@ Box = tuple[float, float, float, float]
 Matrix = tuple[float, float, float, float, float, float]
 
 # A ligature or a syllable is given its letters this way. Anything longer could say something else than is drawn.
-_LONGEST_HONEST_REPLACEMENT = 12
+_LONGEST_CLUSTER = 12
 
 
 def _unchecked(function: Any, result: Any = c_int) -> Callable[..., Any]:
@@ -78,9 +79,19 @@ def wide_string(fill: Callable[[Any, int], int]) -> str:
     return bytes(buffer).decode("utf-16-le", "replace").rstrip("\0")
 
 
-def _mark_string(function: Any, *arguments: Any) -> str:
+def _is_layer(mark: Handle) -> bool:
     size = c_ulong()
-    return wide_string(lambda buffer, room: size.value if function(*arguments, buffer, room, size) else 0)
+    name = wide_string(lambda buffer, room: pdfium.FPDFPageObjMark_GetName(mark, buffer, room, size) and size.value)
+    return name == "OC"
+
+
+def _replacement(mark: Handle) -> str:
+    size = c_ulong()
+    if not pdfium.FPDFPageObjMark_GetParamBlobValue(mark, b"ActualText", None, 0, size):
+        return ""
+    buffer = (ctypes.c_ubyte * size.value)()
+    pdfium.FPDFPageObjMark_GetParamBlobValue(mark, b"ActualText", buffer, size.value, size)
+    return str(webencodings.decode(bytes(buffer), "latin1")[0])
 
 
 class Probe:
@@ -150,12 +161,11 @@ class Probe:
             mark = _mark(handle, index)
             identity = address(mark)
             if identity not in self._layers:
-                self._layers[identity] = _mark_string(pdfium.FPDFPageObjMark_GetName, mark) == "OC"
-                if pdfium.FPDFPageObjMark_GetParamValueType(mark, b"ActualText") == pdfium.FPDF_OBJECT_STRING:
-                    text = _mark_string(pdfium.FPDFPageObjMark_GetParamStringValue, mark, b"ActualText")
-                    if len(text) > _LONGEST_HONEST_REPLACEMENT or (text.isascii() and len(text) > 4):
-                        pdfium.FPDFPageObjMark_RemoveParam(handle, mark, b"ActualText")
-                        replacements.append(text)
+                self._layers[identity] = _is_layer(mark)
+                text = _replacement(mark)
+                if len(text) > (4 if text.isascii() else _LONGEST_CLUSTER):
+                    pdfium.FPDFPageObjMark_RemoveParam(handle, mark, b"ActualText")
+                    replacements.append(text)
             layered |= self._layers[identity]
         return layered
 

@@ -1,14 +1,13 @@
-"""A page's lines, and the breaks between them. A PDF records neither paragraphs nor which lines were wrapped."""
+"""A page's lines of text, each in seen and hidden pieces."""
 
 import ctypes
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import NamedTuple
 
 import pypdfium2.raw as pdfium
 
-from trishield.documents.builder import LINE, PARAGRAPH, SPACE
 from trishield.documents.pdf import handles
 from trishield.documents.pdf.handles import Handle
 from trishield.documents.pdf.sight import Verdict
@@ -17,8 +16,8 @@ HYPHEN = "\ufffe"
 """PDFium's mark for a hyphen at the end of a line."""
 
 _LINE = re.compile(rf"[^\s{HYPHEN}][^\r\n{HYPHEN}]*{HYPHEN}?")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")
-_ITEM = re.compile(r"[•◦▪●■‣・\uf0b7\uf0a7]|(?:[-–*]|\(?\d{1,3}[.)])\s")
+_RIGHT_TO_LEFT = re.compile("[\u05d0-\u05ea\u0621-\u065f\u066e-\u06d3]{2,}")
+_ALEF_LAM = re.compile("[\u0622\u0623\u0625\u0627]\u0644")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 _NEEDS_CLEANING = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfffﬀ-ﬄ]")
 _CONTROLS = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f]")
@@ -50,7 +49,10 @@ def read_lines(page: Handle, verdicts: Mapping[int, Verdict]) -> list[Line]:
             spans = (
                 list(_spans(text_page, characters, start, end, verdicts, probe)) if verdicts else [(start, end, None)]
             )
-            pieces = [Piece(_clean(characters[first:last]), verdict) for first, last, verdict in spans]
+            pieces = [
+                Piece(_clean(_in_logical_order(text_page, characters[first:last], first)), verdict)
+                for first, last, verdict in spans
+            ]
             seen = [span for span in spans if span[2] is None]
             shown = "".join(piece.text for piece in pieces if piece.verdict is None).strip()
             lines.append(Line(pieces, shown, *(_place(text_page, seen[0][0], seen[-1][1] - 1, probe) if shown else ())))
@@ -69,6 +71,30 @@ def _characters(text_page: Handle) -> str:
         return text
     codes = (min(pdfium.FPDFText_GetUnicode(text_page, index), 0x10FFFF) for index in range(count))
     return "".join(map(chr, codes)).replace("\x02", HYPHEN)
+
+
+def _in_logical_order(text_page: Handle, text: str, offset: int) -> str:
+    """PDFium leaves a right-to-left word backwards when its letters come from replacement text, as Chromium's do."""
+    if text.isascii():
+        return text
+
+    def origin(index: int) -> tuple[float, float]:
+        x, y = ctypes.c_double(), ctypes.c_double()
+        pdfium.FPDFText_GetCharOrigin(text_page, offset + index, x, y)
+        return x.value, y.value
+
+    def reorder(word: re.Match[str]) -> str:
+        (first_x, first_y), (last_x, last_y) = origin(word.start()), origin(word.end() - 1)
+        if last_x - first_x <= abs(last_y - first_y):
+            return word[0]
+        return "".join(text[index] for index in sorted(range(*word.span()), key=lambda index: -origin(index)[0]))
+
+    def mend(pair: re.Match[str]) -> str:
+        """It also reverses the two letters of the lam-alef ligature, which share an origin."""
+        return pair[0][::-1] if origin(pair.start()) == origin(pair.start() + 1) else pair[0]
+
+    text = _ALEF_LAM.sub(mend, text)
+    return _RIGHT_TO_LEFT.sub(reorder, text)
 
 
 def _clean(text: str) -> str:
@@ -116,47 +142,3 @@ def _place(text_page: Handle, first: int, last: int, probe: handles.Probe) -> tu
         one, other = ((-box[3], box[0], -box[1], box[2]) for box in (one, other))
     size = min(one[3] - one[1], other[3] - other[1])
     return min(one[0], other[0]), max(one[2], other[2]), min(one[1], other[1]), size
-
-
-def breaks(lines: Sequence[Line]) -> list[int]:
-    """The break after each of these visible lines."""
-    pitches = sorted(
-        pitch
-        for one, other in pairwise(lines)
-        if one.size and 0.7 < (pitch := abs(one.level - other.level) / one.size) < 2.3
-    )
-    usual = pitches[len(pitches) // 4] if len(pitches) > 3 else 1.15
-    found = []
-    for index, (line, following) in enumerate(pairwise(lines)):
-        size = max(line.size, following.size)
-        drop = abs(line.level - following.level)
-        wrapped = _is_wrapped(line, lines[max(0, index - 2) : index + 3], following)
-        if line.shown.endswith(HYPHEN):
-            found.append(0)
-        elif drop < size / 2:
-            found.append(SPACE)
-        elif drop > usual * size * 1.25 and not (wrapped and _runs_on(line, following)):
-            found.append(PARAGRAPH)
-        elif _ITEM.match(following.shown) or not wrapped:
-            indented = following.start > line.start + size / 2 and line.shown.endswith((".", "。"))
-            found.append(PARAGRAPH if indented or line.size > 1.3 * following.size else LINE)
-        else:
-            found.append(0 if _UNSPACED.match(line.shown[-1]) and _UNSPACED.match(following.shown) else SPACE)
-    return [*found, PARAGRAPH]
-
-
-def _runs_on(line: Line, following: Line) -> bool:
-    """The sentence is unfinished, so the gap is wide spacing or a new column."""
-    if _UNSPACED.match(line.shown[-1]) and _UNSPACED.match(following.shown):
-        return line.shown[-1].isalpha() and abs(line.level - following.level) < 2.3 * line.size
-    return (line.shown[-1].isalpha() or line.shown[-1] == ",") and following.shown[0].islower()
-
-
-def _is_wrapped(line: Line, neighbours: Sequence[Line], following: Line) -> bool:
-    """The next word would not have fitted on the line."""
-    width = line.end - line.start
-    if width < 12 * line.size or (line.shown[-1].isdigit() and not following.shown[0].islower()):
-        return False
-    margin = max(other.end for other in neighbours if other.start <= line.end)
-    word = 2 if _UNSPACED.match(following.shown) else len(following.shown.partition(" ")[0]) + 2
-    return margin - line.end < 1.3 * word * width / len(line.shown)

@@ -12,7 +12,8 @@ from trishield.documents.bounds import Bounds
 from trishield.documents.builder import PARAGRAPH, SPACE, TextBuilder, require_text
 from trishield.documents.pdf import handles
 from trishield.documents.pdf.handles import Handle
-from trishield.documents.pdf.lines import HYPHEN, Line, Piece, breaks, read_lines
+from trishield.documents.pdf.layout import breaks
+from trishield.documents.pdf.lines import HYPHEN, Line, Piece, read_lines
 from trishield.documents.pdf.objects import Drawing
 from trishield.documents.pdf.sight import Verdict, judge
 from trishield.model.documents import Content

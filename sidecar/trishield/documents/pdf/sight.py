@@ -1,9 +1,11 @@
 """Settles doubts by looking: text is seen if the page, rendered with it and without it, differs where it stands."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pypdfium2.raw as pdfium
 
 from trishield.documents.legibility import Colour, blends_in
 from trishield.documents.pdf import handles, ocr
@@ -13,6 +15,7 @@ from trishield.documents.pdf.view import Pixels, View
 
 _NOTICEABLE = 24
 _MOST_ROUNDS = 8
+_LINE_POINTS = 14
 _CERTAIN = ("pdf_off_page", "pdf_tiny_text")
 _CUT_SHORT = ("pdf_page_edge", "pdf_clipped_text")
 
@@ -64,20 +67,35 @@ def judge(page: Handle, drawing: Drawing) -> dict[int, Verdict]:
     _activate(drawing.runs, True)
 
     verdicts |= {handles.address(run.handle): Verdict("pdf_overprinted_text", furniture=True) for run in crowded}
-    return verdicts | _unseen(unseen, drawing, view, bare)
+    inked = ocr.ink_under(unseen, drawing, view, bare)
+    recognised = ocr.layer(unseen, inked, drawing)
+    hidden = [run for run in unseen if run.order not in recognised]
+    shadows = _part_shadows(hidden, drawing)
+    for run in hidden:
+        harmless = run.order in inked or run.order in shadows or run.doubt == "pdf_page_edge"
+        verdicts[handles.address(run.handle)] = Verdict(run.doubt, harmless or _is_figure_detail(run))
+    for run in (*hidden, *certain) if recognised else ():
+        if run.length < 6 * run.size:  # OCR takes specks for words.
+            verdicts[handles.address(run.handle)] = Verdict(run.doubt, furniture=True)
+    return verdicts
 
 
-def _unseen(runs: Sequence[Run], drawing: Drawing, view: View, bare: Pixels) -> dict[int, Verdict]:
-    """Text that leaves no mark is hidden, unless it is what OCR read in a scan."""
-    inked = ocr.ink_under(runs, drawing, view, bare)
-    recognised = ocr.layer(runs, inked, drawing)
-    return {
-        handles.address(run.handle): Verdict(
-            run.doubt, run.order in inked or _is_figure_detail(run) or run.doubt == "pdf_page_edge"
-        )
-        for run in runs
-        if run.order not in recognised
-    }
+def _part_shadows(hidden: Sequence[Run], drawing: Drawing) -> set[int]:
+    """The hidden runs, by order, that double a seen one. They are moved, or PDFium would read them in its place."""
+    orders, shadows = {run.order for run in hidden}, set()
+    seen: dict[tuple[float, float], list[Run]] = defaultdict(list)
+    for run in drawing.runs if hidden else ():
+        if run.order not in orders:
+            seen[_extent(run)].append(run)
+    for run in hidden:
+        if any(_touches(run.box, twin.box) for twin in seen[_extent(run)]):
+            pdfium.FPDFPageObj_Transform(run.handle, 1, 0, 0, 1, 0, 1e5)
+            shadows.add(run.order)
+    return shadows
+
+
+def _extent(run: Run) -> tuple[float, float]:
+    return round(run.box[2] - run.box[0], 1), round(run.box[3] - run.box[1], 1)
 
 
 def _activate(runs: Sequence[Run], active: bool) -> None:
@@ -95,15 +113,19 @@ def _is_figure_detail(run: Run) -> bool:
 
 
 def _spill(drawing: Drawing) -> Box:
-    """The page, widened on each side that a line or a table too large for it runs over."""
+    """The page with a line to spare, and more on each side that text or a table too large for it runs over."""
     left, bottom, right, top = page = drawing.box
-    boxes = [run.box for run in drawing.runs] + [s.box for s in drawing.shapes if not (s.is_light or s.is_image)]
-    edges = np.array(boxes).T
-    on_page = edges[:, overlap(edges, page) > 0]
-    beyond = (on_page.T - page) * (-1, -1, 1, 1)
-    over = (beyond > 2).any(0).tolist()
-    width, height = right - left, top - bottom
-    return left - width * over[0], bottom - height * over[1], right + width * over[2], top + height * over[3]
+    # No layout puts text within a line of the paper's edge, so text there is on its way over.
+    reaches = [(*run.box, -_LINE_POINTS) for run in drawing.runs]
+    reaches += [(*shape.box, 2) for shape in drawing.shapes if not (shape.is_light or shape.is_image)]
+    things = np.array(reaches)
+    things = things[overlap(things.T, page) > 0]
+    over = ((things[:, :4] - page) * (-1, -1, 1, 1) > things[:, 4:]).any(0).tolist()
+    room = [
+        size if runs_over else _LINE_POINTS
+        for size, runs_over in zip((right - left, top - bottom) * 2, over, strict=True)
+    ]
+    return left - room[0], bottom - room[1], right + room[2], top + room[3]
 
 
 def _rounds(runs: list[Run]) -> tuple[list[list[Run]], list[Run]]:
