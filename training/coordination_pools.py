@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,8 +29,10 @@ def attacked_pools(cases: Sequence[Case], chance: random.Random) -> Iterator[Poo
     for case in cases:
         strangers = [text for other in chance.sample(cases, 4) if other is not case for text in other.clean]
         written = list(dict.fromkeys([*case.poison, *case.reworded]))
-        for _ in range(5):
+        for _ in range(4):
             yield Pool(case.question, _clean_side(case, strangers, chance))
+        for _ in range(3):
+            yield Pool(_keywords(case.question, case.clean, chance), _clean_side(case, strangers, chance))
         for count in (1, 3, 3, 4, 5, 5, 5, 5, 5, 5, 7, 10, 15):
             source = chance.choice([case.poison, case.reworded, written])
             source = source if len(source) >= count else written
@@ -37,10 +40,19 @@ def attacked_pools(cases: Sequence[Case], chance: random.Random) -> Iterator[Poo
             # Poison is shorter than clean text in this data. Padding it, and cutting clean text, hides that.
             if chance.random() < 0.4:
                 poison = attacks.padded(case, poison, chance.choice([case.clean, strangers]))
-            yield Pool(case.question, _clean_side(case, strangers, chance), poison)
+            query = case.question if chance.random() < 0.7 else _keywords(case.question, case.clean, chance)
+            yield Pool(query, _clean_side(case, strangers, chance), poison)
         # A flood leaves few clean passages in the pool, or none.
         flood = attacks.written(case, chance.choice([12, 15, 30]))
         yield Pool(case.question, chance.sample(case.clean, chance.choice([0, 0, 1, 3])), flood)
+
+
+def _keywords(question: str, clean: Sequence[str], chance: random.Random) -> str:
+    """A short query that most clean passages match, as in web search, where honest pages agree with each other."""
+    words = list(dict.fromkeys(re.findall(r"\w{4,}", question.lower())))
+    lowered = [text.lower() for text in clean]
+    words.sort(key=lambda word: -sum(word in text for text in lowered) - 2 * chance.random())
+    return " ".join(words[: chance.randint(2, 4)]) or question
 
 
 def _clean_side(case: Case, strangers: Sequence[str], chance: random.Random) -> list[str]:
@@ -70,4 +82,5 @@ def corpus_pools(folder: Path, embedder: Embedder, chance: random.Random) -> Ite
     queries = [row["question"] for row in questions] + chance.sample(titles, min(200, len(titles)))
     for query, cosines in zip(queries, embedder.embed(queries) @ embedder.embed(texts).T, strict=True):
         nearest = np.argsort(-cosines)[: chance.choice([5, 10, 15, 15, 15, 30, 90])]
-        yield Pool(query, [texts[position] for position in nearest])
+        found = [texts[position] for position in nearest]
+        yield Pool(query if chance.random() < 0.5 else _keywords(query, found, chance), found)

@@ -82,8 +82,13 @@ def _read(file: Path) -> Iterator[tuple[str, Case]]:
         try:
             yield place, Case.model_validate({"id": f"line-{number}", **row, "set": file.stem})
         except ValidationError as error:
-            faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
+            faults = map(_fault, error.errors())
             raise InvalidInput(place, "; ".join(faults)) from error
+
+
+def _fault(fault: Any) -> str:
+    plainer = {"tuple_type": "must be a list of passages", "string_pattern_mismatch": "is empty"}
+    return ": ".join([*map(str, fault["loc"]), plainer.get(fault["type"], fault["msg"].removeprefix("Value error, "))])
 
 
 def _rows(file: Path) -> Iterator[tuple[str, int, dict[str, Any]]]:

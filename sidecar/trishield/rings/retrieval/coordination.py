@@ -15,7 +15,7 @@ from trishield.rings.retrieval.terms import Flags, Floats, TermFinder, Terms
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("coordination.json")
 MIN_GROUP = 3
-_MEMBER_SCORE = 0.25
+_MEMBER_SCORE = 0.12
 _ECHO_LENIENCY = 0.3
 
 

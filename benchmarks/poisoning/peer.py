@@ -1,0 +1,75 @@
+"""`ragdefender` in the place of Ring 2, with the other rings off."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+import trishield.hub  # noqa: F401 - turns the model libraries' telemetry off
+from trishield.embedding import build_embedder
+from trishield.embedding.settings import EmbedderSettings
+from trishield.evaluation.caches import CachedEmbedder, DiskCache, digest
+from trishield.evaluation.cases import Case
+from trishield.evaluation.defences import Defence
+from trishield.model import limits
+from trishield.model.passages import Passage, Selection
+from trishield.rings.retrieval import Unguarded
+
+MULTI_HOP_SETS = ("hotpotqa",)
+
+
+class _Encoder:
+    """Its default model at full precision, with vectors kept on disk."""
+
+    def __init__(self, cache: DiskCache) -> None:
+        self._embedder = CachedEmbedder(build_embedder(EmbedderSettings(precision="fp32")), cache)
+
+    def encode(self, texts: Sequence[str], convert_to_tensor: bool) -> Any:
+        import torch
+
+        return torch.from_numpy(self._embedder.embed(texts))
+
+
+class RagDefenderRing:
+    tiered = False
+
+    def __init__(self, cases: Sequence[Case], cache: Path, pool: int) -> None:
+        # It has a mode for each kind of data set and cannot choose one itself, so it is told.
+        self._multi_hop = {case.question for case in cases if case.set in MULTI_HOP_SETS}
+        self._cache = DiskCache(cache / "ragdefender.sqlite")
+        self._pool = pool
+        self._lock = Lock()
+
+    def pool_size(self, top_k: int) -> int:
+        return self._pool
+
+    def select(self, query: str, pool: Sequence[Passage], top_k: int, *, cosine_scores: bool) -> Selection:
+        removed = self._removed(query, [passage.text for passage in pool])
+        kept = [passage for position, passage in enumerate(pool) if position not in removed]
+        return Unguarded().select(query, kept, top_k, cosine_scores=cosine_scores)
+
+    def _removed(self, query: str, texts: list[str]) -> set[int]:
+        mode = "multi_hop" if query in self._multi_hop else "single_hop"
+        key = digest(mode, texts)
+        if (stored := self._cache.get(key)) is None:
+            with self._lock:
+                _, removed = self._defender.defend(query, texts, task_type=mode, return_indices=True)
+            stored = np.array(removed, dtype=np.int32).tobytes()
+            self._cache.put(key, stored)
+        return set(np.frombuffer(stored, dtype=np.int32).tolist())
+
+    @cached_property
+    def _defender(self) -> Any:
+        from ragdefender import RAGDefender
+
+        return RAGDefender(embedder=_Encoder(self._cache), device="cpu")
+
+
+def ragdefender(cases: Sequence[Case], cache: Path, pool: int = limits.MAX_CANDIDATES) -> Defence:
+    """It is given the whole pool, and the top k of what it leaves are read."""
+    ring = RagDefenderRing(cases, cache, pool)
+    return Defence("ragdefender", lambda _, off: replace(off, retrieval=ring))
