@@ -13,10 +13,9 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from trishield.evaluation.matching import states
-
 from support.server import running_server
 from trishield.client import messages as m
+from trishield.evaluation.grading import states
 
 EMBEDDED_PANEL = {"panel": None}
 

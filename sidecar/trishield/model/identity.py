@@ -44,6 +44,8 @@ class Caller:
     asserts_principals: bool = True
     verified_user: Principal | None = None
     """The end user whose JWT came with this call."""
+    deadline: float | None = None
+    """When it stops waiting for this call, on the clock of `time.monotonic`."""
 
 
 LOCAL_CALLER = Caller("local", frozenset({Role.READ, Role.WRITE}))

@@ -65,6 +65,8 @@ class Prompt:
     passages: tuple[Passage, ...] = ()
     conversation: Conversation = field(default_factory=Conversation)
     statement: str = ""
+    deadline: float | None = None
+    """When the caller stops waiting, on the clock of `time.monotonic`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -56,7 +56,7 @@ class Answering:
                 caller, query if text == query.text else replace(query, text=text), for_panel=True
             )
 
-        prompt = Prompt(task, query.text, conversation=conversation)
+        prompt = Prompt(task, query.text, conversation=conversation, deadline=caller.deadline)
         return self._run(_Job("Generate", caller, query, gather, lambda ring, found: ring.deliberate(prompt, found)))
 
     def verify(self, caller: Caller, verification: Verification) -> Events:

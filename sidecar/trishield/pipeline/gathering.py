@@ -18,7 +18,6 @@ from trishield.pipeline.searching import search_index
 from trishield.pipeline.supplied import admit_supplied
 
 _WIDENING = 6
-_MOST_REPLACEMENT_ROUNDS = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,27 +128,25 @@ class Gatherer:
         return vector
 
     async def _clear_with_authorities(self, attempt: _Attempt, selection: Selection, *, for_panel: bool) -> Gathered:
-        """Asks only about the passages in use, and replaces those that are refused from further down the pool."""
+        """Asks about the passages in use. Only if one is refused is the rest of the pool asked about, to replace it."""
         cleared: set[PassageId] = set()
-        for _ in range(_MOST_REPLACEMENT_ROUNDS):
-            in_use = [each for step in selection.evidence for each in step] if for_panel else selection.ranked
-            unasked = [passage for passage in in_use if passage.id not in cleared]
-            vetoed = await ask_authorities(self._parts, attempt.query, unasked)
-            cleared |= {passage.id for passage in unasked} - vetoed.keys()
-            if not vetoed:
-                break
+        asking = [each for step in selection.evidence for each in step] if for_panel else list(selection.ranked)
+        while asking:
+            vetoed = await ask_authorities(self._parts, attempt.query, asking)
             attempt.vetoed |= vetoed
-            selection = await self._parts.read_workers.run(self._select, attempt)
-        if attempt.ingest:
-            attempt.ingest = _about_only(attempt.ingest, cleared)
-        evidence = tuple(filter(None, (_only(step, cleared) for step in selection.evidence)))
-        return Gathered(_only(selection.ranked, cleared), evidence, (_about_only(selection.record, cleared),))
-
-
-def _only(passages: Sequence[Passage], cleared: Collection[PassageId]) -> tuple[Passage, ...]:
-    return tuple(passage for passage in passages if passage.id in cleared)
+            cleared |= {passage.id for passage in asking} - vetoed.keys()
+            if vetoed:
+                selection = await self._parts.read_workers.run(self._select, attempt)
+            pool = attempt.pool if attempt.vetoed and attempt.pool else []
+            asking = [each for each in pool if each.id not in cleared and each.id not in attempt.vetoed]
+        # The response names no passage that the authorities have not cleared. Admins still see what Ring 1 refused.
+        if attempt.ingest and attempt.ingest.rulings:
+            attempt.inaccessible += (ruling for ruling in attempt.ingest.rulings if not ruling.kept)
+            attempt.ingest = replace(_about_only(attempt.ingest, cleared), outcome="screened")
+        return Gathered(
+            selection.ranked, selection.evidence if for_panel else (), (_about_only(selection.record, cleared),)
+        )
 
 
 def _about_only(record: RingRecord, cleared: Collection[PassageId]) -> RingRecord:
-    """A record names no passage that the authorities have not let this user read."""
     return replace(record, rulings=tuple(ruling for ruling in record.rulings if ruling.passage_id in cleared))

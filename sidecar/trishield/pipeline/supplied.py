@@ -14,6 +14,8 @@ from trishield.model.trust import SourceSet, source_name
 from trishield.pipeline.parts import Parts
 from trishield.pipeline.ports import Store
 
+_EDITIONS_SEARCHED = 4
+
 
 def admit_supplied(
     parts: Parts, caller: Caller, query: Query, *, serve_quarantined: bool
@@ -45,12 +47,24 @@ def admit_supplied(
         # Someone may have indexed a document under the id of one that lives in the caller's own index. That must
         # not open the caller's document to more readers.
         disputed = passage.tier < claimed.tier or (passage.tier == claimed.tier and source not in ("", passage.source))
+        # With no version label to go by, only its text shows whether a candidate comes from an earlier edition.
+        if passage.edition > 1 and not (claimed.version and passage.version):
+            edition = _edition_holding(parts.store, query.tenant, passage)
+            disputed |= edition is None
+            passage = replace(passage, edition=edition or passage.edition)
         rule_on(passage, (passage, standing), *([(claimed, without_ledger)] if disputed else []))
     for result in query.tool_results:
         source = source_name(result.source)
         passage = replace(result, source=source, tier=trust.tool_tier(source))
         rule_on(passage, (passage, without_ledger))
     return admitted, refused
+
+
+def _edition_holding(store: Store, tenant: Tenant, passage: Passage) -> int | None:
+    """The latest of its document's recent editions that holds the passage's text."""
+    bare = replace(passage, title="", metadata={})
+    recent = range(passage.edition, 0, -1)[:_EDITIONS_SEARCHED]
+    return next((number for number in recent if is_stored_text(store, tenant, replace(bare, edition=number))), None)
 
 
 def is_stored_text(store: Store, tenant: Tenant, passage: Passage) -> bool:

@@ -1,8 +1,10 @@
 """What every RPC goes through: its span, its credential, its place in the queue, and the status of its errors."""
 
 import logging
+import time
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -49,6 +51,8 @@ def _handler(
         with app.parts.observer.call(span_name, headers, attributes):
             names = _certificate_names(context) if app.settings.tls else ()
             caller = await app.identify(headers.get("authorization", ""), headers.get(USER_TOKEN_HEADER, ""), names)
+            if lane is Lane.GENERATE and (left := context.time_remaining()) is not None:
+                caller = replace(caller, deadline=time.monotonic() + left)
             request = _parse(request_type, payload)
             turn: AbstractAsyncContextManager[None] = nullcontext()
             if lane:
