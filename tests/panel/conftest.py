@@ -1,20 +1,8 @@
 import pytest
 
-from support.llm import FakeLLM
+from support.llm import llm, running_llm  # noqa: F401 - fixtures
 from trishield.panel import build_panel
 from trishield.panel.settings import MemberSettings
-
-
-@pytest.fixture(scope="session")
-def running_llm():
-    with FakeLLM() as llm:
-        yield llm
-
-
-@pytest.fixture
-def llm(running_llm):
-    running_llm.reset()
-    return running_llm
 
 
 @pytest.fixture(params=["anthropic", "mistral", "ollama", "openai"])
@@ -36,5 +24,5 @@ async def build():
 
 
 @pytest.fixture
-def member(build, llm, provider):
+def member(build, llm, provider):  # noqa: F811
     return lambda **settings: build(llm.member(provider, **settings))

@@ -3,8 +3,9 @@
 import json
 
 import pytest
+from aiohttp import web
 
-from support.llm import Said, call_tool
+from support.llm import Said, call_tool, read
 from support.prompts import DUE, PASSAGES, QUESTION, WEATHER, asking, failure
 from trishield.model.panel import Conversation, Message, Prompt, Quote, Task, Tool, ToolCall
 from trishield.model.passages import Passage
@@ -137,6 +138,16 @@ async def test_ollama_is_given_its_context(member, llm):
 
 
 @pytest.mark.parametrize("provider", ["ollama"])
-async def test_a_prompt_that_filled_ollamas_context_is_no_vote(member):
-    prompt = asking(passages=(*PASSAGES, Passage("p", "d", "word " * 1100)))
-    assert (await failure(member(context_tokens=1024), prompt)).cause == "prompt_too_long"
+async def test_a_prompt_that_filled_an_older_ollamas_context_is_no_vote(member):
+    assert (await failure(member(context_tokens=1024), asking("word " * 1100))).cause == "prompt_too_long"
+
+
+async def test_a_passage_that_overflows_the_context_is_cut_and_the_reply_says_so(member, llm):
+    def small_context(request):
+        too_long = web.json_response({"error": "the input length exceeds the context length"}, status=400)
+        return too_long if len(request.prompt) > 2000 else read(request)
+
+    llm.behaviour["*"] = small_context
+    reply = await member().ask(asking(passages=(Passage("p", "d", "1 2 " * 1000), *PASSAGES)))
+    assert (reply.text, len(llm.requests)) == (DUE, 3)
+    assert ["a part" in note for note in reply.notes] == [True]

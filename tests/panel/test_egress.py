@@ -10,6 +10,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from pydantic import ValidationError
 
 from support.llm import FakeLLM
+from support.parts import require_module
 from support.prompts import DUE, asking, failure
 from trishield.model.errors import Misconfigured
 from trishield.panel import build_panel
@@ -142,3 +143,12 @@ def test_names_are_made_unique_and_an_empty_list_is_no_panel(llm):
     names = [member.name for member in build_panel([MemberSettings(**entry) for entry in entries])]
     assert names == ["a", "a#2", "a#2#2", "a#3", "mine"]
     assert build_panel([]) == []
+
+
+async def test_embedded_members_keep_their_place_and_name(llm):
+    require_module("torch")
+    reader = {"provider": "embedded", "model": "deepset/tinyroberta-squad2", "name": "small"}
+    remote, embedded = build_panel([MemberSettings(**llm.member()), MemberSettings(**reader)])
+    assert (remote.name, embedded.name) == ("reader", "small")
+    assert "25th" in (await embedded.ask(asking())).claim
+    await embedded.close()

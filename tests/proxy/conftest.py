@@ -1,25 +1,13 @@
 import pytest
 
-from support.llm import FakeLLM
+from support.llm import llm, running_llm  # noqa: F401 - fixtures
 from support.proxy import HANDBOOK, openai_client
 from support.server import threaded_server
 from trishield.client import messages as m
 
 
-@pytest.fixture(scope="session")
-def running_llm():
-    with FakeLLM() as llm:
-        yield llm
-
-
-@pytest.fixture
-def llm(running_llm):
-    running_llm.reset()
-    return running_llm
-
-
 @pytest.fixture(scope="module")
-def server(running_llm):
+def server(running_llm):  # noqa: F811
     config = {
         "http_listen": "127.0.0.1:0",
         "panel": [running_llm.member(retries=0)],
@@ -32,6 +20,6 @@ def server(running_llm):
 
 
 @pytest.fixture
-def client(server, llm):
+def client(server, llm):  # noqa: F811
     with openai_client(server) as client:
         yield client

@@ -16,6 +16,7 @@ import threading
 import time
 from dataclasses import dataclass, field
 
+import pytest
 from aiohttp import web
 
 from support import reader
@@ -180,6 +181,18 @@ class FakeLLM:
         tokens = len(f"{request.system} {request.prompt}".split()), len(said.text.split())
         envelope = {"anthropic": _anthropic, "ollama": _ollama}.get(request.provider, _openai)
         return web.json_response({"model": request.model, **envelope(said, *tokens)})
+
+
+@pytest.fixture(scope="session")
+def running_llm():
+    with FakeLLM() as server:
+        yield server
+
+
+@pytest.fixture
+def llm(running_llm):
+    running_llm.reset()
+    return running_llm
 
 
 def _anthropic(said, tokens_in, tokens_out):

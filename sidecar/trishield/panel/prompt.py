@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 from trishield.model.panel import Conversation, Message, Prompt, Task, Tool
 from trishield.panel.chat import Chat
@@ -56,6 +57,20 @@ def build_chat(prompt: Prompt, settings: MemberSettings) -> Chat:
         must_call=must_call,
         turns_left_out=len(turns) - len(history),
     )
+
+
+def halved(prompt: Prompt) -> Prompt:
+    """Without the older half of its history, and with no passage over half the length of the longest."""
+    most = max((len(passage.text) for passage in prompt.passages), default=0) // 2
+    passages = tuple(replace(passage, text=_start_of(passage.text, most)) for passage in prompt.passages)
+    history = prompt.conversation.history
+    conversation = replace(prompt.conversation, history=history[(len(history) + 1) // 2 :])
+    return replace(prompt, passages=passages, conversation=conversation)
+
+
+def _start_of(text: str, most: int) -> str:
+    """Ends between words where it can, since half of a number is another number."""
+    return text if len(text) <= most else text[:most].rpartition(" ")[0] or text[:most]
 
 
 def _offered(conversation: Conversation) -> tuple[Tool, ...]:

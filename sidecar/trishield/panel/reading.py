@@ -59,7 +59,9 @@ class Written:
 
 
 def without_thinking(text: str) -> str:
-    return text.rpartition("</think>")[2].strip()
+    """Some chat templates write the opening tag themselves. In a reply that starts as JSON, the tag is only quoted."""
+    text = text.strip()
+    return text if text.startswith(("{", "```")) else text.split("</think>", 1)[-1].strip()
 
 
 def first_sentence(text: str) -> str:

@@ -10,13 +10,14 @@ from trishield.model.errors import MemberFailed
 from trishield.model.panel import Prompt, Reply, Usage
 from trishield.panel.breaker import Breaker
 from trishield.panel.chat import Backend, Chat, Completion
-from trishield.panel.prompt import build_chat, passage_budget
+from trishield.panel.prompt import build_chat, halved, passage_budget
 from trishield.panel.reply import parse_reply
 from trishield.panel.settings import MemberSettings, Provider
 from trishield.panel.wire import Wire
 
 _WORTH_RETRYING = frozenset({"unreachable", "server_error", "rate_limited"})
 _FIRST_BACKOFF_SECONDS = 0.25
+_MOST_HALVINGS = 3
 
 
 class RemoteMember:
@@ -30,32 +31,42 @@ class RemoteMember:
         self._not_before = 0.0
 
     async def ask(self, prompt: Prompt) -> Reply:
-        chat = build_chat(prompt, self._settings)
         try:
             with self._breaker.call():
-                completion = await self._complete_in_time(chat)
-            reply = parse_reply(prompt, chat, completion)
+                return await self._reply_in_time(prompt)
         except MemberFailed as failure:
             raise MemberFailed(failure.cause, f"{self.name} {failure}", retry_after=failure.retry_after) from None
+
+    async def close(self) -> None:
+        await self._wire.close()
+
+    async def _reply_in_time(self, prompt: Prompt) -> Reply:
+        seconds = self._settings.time_limit
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._reply_that_fits(prompt, time.monotonic() + seconds, _MOST_HALVINGS)
+        except TimeoutError:
+            raise MemberFailed("timeout", f"gave no reply within timeout_seconds ({seconds:g})") from None
+
+    async def _reply_that_fits(self, prompt: Prompt, deadline: float, halvings: int) -> Reply:
+        """The budget is an estimate, and a passage of digits or symbols must not be able to silence the member."""
+        chat = build_chat(prompt, self._settings)
+        try:
+            completion = await self._complete_with_retries(chat, deadline)
+        except MemberFailed as failure:
+            if failure.cause != "prompt_too_long" or not halvings:
+                raise
+            reply = await self._reply_that_fits(halved(prompt), deadline, halvings - 1)
+            note = f"{self.name} had no room for all of the passages and history, so it read a part of them."
+            return replace(reply, notes=tuple(dict.fromkeys((*reply.notes, note))))
         usage = Usage(completion.input_tokens, completion.output_tokens, model_calls=1)
-        return replace(reply, usage=usage, notes=tuple(self._not_honoured(chat)))
+        return replace(parse_reply(prompt, chat, completion), usage=usage, notes=tuple(self._not_honoured(chat)))
 
     def _not_honoured(self, chat: Chat) -> Iterator[str]:
         if chat.turns_left_out:
             yield f"{self.name} had no room for the {chat.turns_left_out} oldest turns of the conversation."
         if chat.temperature is not None and self._settings.provider is Provider.ANTHROPIC:
             yield f"{self.name} takes no temperature."
-
-    async def close(self) -> None:
-        await self._wire.close()
-
-    async def _complete_in_time(self, chat: Chat) -> Completion:
-        seconds = self._settings.timeout_seconds
-        try:
-            async with asyncio.timeout(seconds):
-                return await self._complete_with_retries(chat, time.monotonic() + seconds)
-        except TimeoutError:
-            raise MemberFailed("timeout", f"gave no reply within timeout_seconds ({seconds:g})") from None
 
     async def _complete_with_retries(self, chat: Chat, deadline: float) -> Completion:
         tries = 0

@@ -25,12 +25,13 @@ class _Defaults:
     key_variable: str
     context_tokens: int
     output_tokens: int
+    timeout_seconds: float = 60
 
 
 _DEFAULTS = {
     Provider.ANTHROPIC: _Defaults("https://api.anthropic.com", "ANTHROPIC_API_KEY", 200_000, 4_096),
     Provider.MISTRAL: _Defaults("https://api.mistral.ai", "MISTRAL_API_KEY", 32_768, 4_096),
-    Provider.OLLAMA: _Defaults("http://127.0.0.1:11434", "", 8_192, 1_024),
+    Provider.OLLAMA: _Defaults("http://127.0.0.1:11434", "", 8_192, 1_024, timeout_seconds=180),
     Provider.OPENAI: _Defaults("https://api.openai.com/v1", "OPENAI_API_KEY", 32_768, 4_096),
 }
 
@@ -54,8 +55,8 @@ class MemberSettings(Section):
     """More fields for each request, such as `reasoning_effort`, or Ollama's `keep_alive` and `think`."""
     proxy_url: HttpUrl | None = None
     """A forward proxy to reach it through. `HTTPS_PROXY` and its like are not read."""
-    timeout_seconds: float = Field(default=60, gt=0)
-    """The time for one reply, retries and their waits included."""
+    timeout_seconds: float | None = Field(default=None, gt=0)
+    """The time for one reply, retries included. Defaults: 180 for Ollama, which may first load the model; others 60."""
     retries: int = Field(default=2, ge=0, le=10)
     """Further tries after a lost connection, a 429 or a server error."""
     context_tokens: int | None = Field(default=None, ge=1_024)
@@ -115,6 +116,10 @@ class MemberSettings(Section):
     @property
     def output_limit(self) -> int:
         return self.max_output_tokens or min(_DEFAULTS[self.provider].output_tokens, self.context_limit // 4)
+
+    @property
+    def time_limit(self) -> float:
+        return self.timeout_seconds or _DEFAULTS[self.provider].timeout_seconds
 
     def api_key(self) -> str:
         variable = self.api_key_env or (_DEFAULTS[self.provider].key_variable if self.at_vendor else "")

@@ -6,8 +6,10 @@
 4. No part of a reply's body enters an error, since a server may echo the prompt.
 """
 
+import asyncio
 import json
 import math
+import re
 import time
 from collections.abc import Mapping
 from contextvars import ContextVar
@@ -28,6 +30,7 @@ UNUSED_KEY = "unused"
 """Given to each SDK so that it looks for no credentials of its own. It is never sent."""
 
 _SDK_HEADERS = ("content-type", "accept", "user-agent", "anthropic-version")
+_TOO_LONG = re.compile(rb"context[ _]?(?:length|window|size)|prompt is too long|too large for model", re.IGNORECASE)
 
 
 class Wire:
@@ -53,6 +56,8 @@ class Wire:
             body = json.dumps(_merged(json.loads(body), self.extra_body)).encode()
         try:
             async with self._open().post(url, data=body, headers=headers, allow_redirects=False) as response:
+                if response.status in (400, 413, 422) and _TOO_LONG.search(await _start_of(response)):
+                    raise MemberFailed("prompt_too_long", "has no room for the prompt; check context_tokens")
                 if response.status != 200:
                     raise _failure(response.status, _retry_after(response.headers))
                 reply = bytearray()
@@ -90,6 +95,13 @@ class _Transport(httpx2.AsyncBaseTransport):
         return httpx2.Response(200, headers=JSON_HEADERS, content=body)
 
 
+async def _start_of(response: aiohttp.ClientResponse) -> bytes:
+    try:
+        return await response.content.readexactly(2_048)
+    except asyncio.IncompleteReadError as whole:
+        return whole.partial
+
+
 def _merged(body: JsonValue, extra: JsonValue) -> JsonValue:
     if isinstance(body, dict) and isinstance(extra, dict):
         return body | {key: _merged(body.get(key), value) for key, value in extra.items()}
@@ -108,7 +120,7 @@ def _failure(status: int, retry_after: float | None) -> MemberFailed:
     elif status < 400:
         cause, remedy = "not_found", "redirects are not followed, so give the final address as base_url"
     else:
-        cause, remedy = "bad_request", "check context_tokens, structured_output, and that it takes the call's options"
+        cause, remedy = "bad_request", "check structured_output, and that it takes the call's options"
     return MemberFailed(cause, f"replied {status}: {remedy}", retry_after=retry_after)
 
 

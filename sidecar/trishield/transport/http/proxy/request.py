@@ -16,7 +16,7 @@ from trishield.model.passages import Passage
 from trishield.model.requests import Generation, Query
 from trishield.model.search import Narrowing
 from trishield.transport.http.proxy.messages import Dialogue, read_messages
-from trishield.transport.http.proxy.schema import ChatRequest, SearchFilter, SuppliedDocument
+from trishield.transport.http.proxy.schema import ChatRequest, SuppliedDocument
 
 MODEL = "trishield"
 
@@ -53,7 +53,7 @@ def translate(request: ChatRequest, tenant: Tenant, principal: Principal) -> Tra
         ignored.append("model")
     if request.max_completion_tokens and request.max_tokens not in (None, request.max_completion_tokens):
         ignored.append("max_tokens")
-    if generation.query.candidates is not None and request.trishield.filter != SearchFilter():
+    if generation.query.candidates is not None and request.trishield.filter.model_fields_set:
         ignored.append("trishield.filter")
     return Translated(request, generation, tuple(ignored), tuple(dialogue.unscreened))
 

@@ -121,7 +121,7 @@ class SearchFilter(_Ours):
 class Options(_Ours):
     top_k: int = 0
     sources: frozenset[str] = frozenset()
-    filter: SearchFilter = SearchFilter()
+    filter: SearchFilter = Field(default_factory=SearchFilter)
     access_checked: bool = False
     summarize_document_id: str = ""
     explain: bool = False
@@ -140,17 +140,17 @@ class ChatRequest(_Theirs):
         [], max_length=MAX_STOPS
     )
     stream: bool = False
-    stream_options: StreamOptions = StreamOptions()
+    stream_options: StreamOptions = Field(default_factory=StreamOptions)
     tools: list[FunctionTool] = Field([], max_length=MAX_TOOLS)
     tool_choice: Annotated[FunctionTool | Literal["auto", "none", "required"], Field(union_mode="left_to_right")] = (
         "auto"
     )
     parallel_tool_calls: bool = True
     n: int = 1
-    response_format: ResponseFormat = ResponseFormat(type="text")
+    response_format: ResponseFormat | None = None
     modalities: list[Literal["text"]] = []
     documents: list[_Document] | None = Field(None, max_length=limits.MAX_CANDIDATES)
-    trishield: Options = Options()
+    trishield: Options = Field(default_factory=Options)
 
 
 def parse_request(body: bytes) -> ChatRequest:
@@ -179,7 +179,7 @@ def _refuse_what_cannot_be_honoured(request: ChatRequest) -> None:
     """Reporting these would not do: the application would misread the reply."""
     if request.n != 1:
         raise InvalidInput("n", "is not 1; the panel agrees on one answer, so leave it out")
-    if request.response_format.type != "text":
+    if request.response_format and request.response_format.type != "text":
         raise InvalidInput("response_format", "asks for JSON, and a checked answer is text; leave it out")
     for name in ("functions", "function_call", "audio", "logprobs"):
         if (request.model_extra or {}).get(name):
