@@ -33,7 +33,12 @@ async def _weigh_voices(sitting: Sitting, answer: Position, shown: Sequence[Pass
         lead, runner_up, *_ = [*sorted((position.voices for position in positions), reverse=True), 0]
         return any(passage.tier is Tier.STANDARD for passage in left) and lead < ratio * (runner_up + unheard)
 
-    positions = await _gather(sitting, "challenge", answer, shown, worth_asking)
+    # The answer's own voices have spoken. They are heard again only where they seem to contradict themselves.
+    spoken = {voice_of(witness[0]) for witness in answer.witnesses if len(witness) == 1}
+    own = [passage for passage in shown if voice_of(passage) in spoken]
+    editions = await asyncio.to_thread(other_editions, answer, own, sitting.agreement, sitting.embedder)
+    others = [passage for passage in shown if voice_of(passage) not in spoken or passage in editions]
+    positions = await _gather(sitting, "challenge", answer, others, worth_asking)
     return _verdict(sitting, positions, winner(positions, ratio))
 
 
