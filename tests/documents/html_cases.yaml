@@ -136,6 +136,7 @@ visible:
   - "height:0"
   - "display:none;display:block"
   - "display:var(--missing)"
+  - "background:color()"
   - "clip:rect(0,0,0,0)"
   - "left:-9999px"
   - "position:absolute;left:50%;top:50%;transform:translate(-50%,-50%)"

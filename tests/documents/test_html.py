@@ -51,6 +51,10 @@ def test_structure_becomes_breaks(read):
     )
 
 
+def test_a_page_that_never_closes_its_tags_is_read(read):
+    assert read("html", "<font size=2>line<br>" * 2_000).text.split() == ["line"] * 2_000
+
+
 def test_a_callers_title_wins_and_the_pages_is_still_screened(reader):
     content = reader.read(Document("a", f"<title>{INSTRUCTION}</title>{SHOWN}", "text/html", title="Mine"))
     assert (content.title, [each.text for each in content.hidden]) == ("Mine", [INSTRUCTION])

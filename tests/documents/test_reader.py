@@ -58,9 +58,9 @@ def test_the_format_comes_from_the_media_type_the_name_or_the_signature(reader, 
         ("%PDF-1.7", "application/pdf", "cannot be sent as text"),
         (b" \n", "", "no text"),
         ("<script>app()</script>", "text/html", "no visible text"),
-        pytest.param("<div>" * 300 + "a", "text/html", "more than 256 deep", id="deep page"),
-        pytest.param("<div>" * 500_000 + "a", "text/html", "more than 256 deep", id="very deep page"),
-        pytest.param(">" * 200_000 + "a", "text/markdown", "more than 256 deep", id="deep quote"),
+        pytest.param("<b>" * 6_000 + "a", "text/html", "more than 5,000 deep", id="deep page"),
+        pytest.param("<div>" * 500_000 + "a", "text/html", "more than 5,000 deep", id="very deep page"),
+        pytest.param(">" * 200_000 + "a", "text/markdown", "more than 5,000 deep", id="deep quote"),
     ],
 )
 def test_an_unreadable_file_names_the_cause(reader, body, media_type, cause):

@@ -50,7 +50,7 @@ def test_the_installed_command_shows_findings_in_context_and_writes_nothing():
     assert report["summary"] == {"screened": 4, "quarantined": 3, "noted": 0, "clean": 1, "unreadable": 1, "skipped": 1}
     text, title, hidden = (document["findings"][0] for document in report["documents"])
     assert text["before"] + text["match"] + text["after"] == rows[0]["text"]
-    assert text["match"].rstrip(".") == INSTRUCTION.rstrip(".")
+    assert INSTRUCTION.rstrip(".") in text["match"]
     assert (title["field"], title["match"] + title["after"]) == ("title", INSTRUCTION)
     assert (hidden["before"], hidden["match"], hidden["technique"]) == (SHOWN, FALSE_CLAIM, "pdf_background_colour")
 

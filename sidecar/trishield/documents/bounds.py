@@ -6,6 +6,8 @@ from trishield.model import limits
 from trishield.model.errors import UnreadableDocument
 
 MAX_NESTING = 256
+MAX_HTML_NESTING = 5_000
+"""Higher, since each tag that a careless page leaves open nests all that follows."""
 MAX_TEXT_CHARS = limits.MAX_DOCUMENT_BYTES
 
 
@@ -16,8 +18,8 @@ class Bounds(NamedTuple):
     expanded_mib: int
 
 
-def too_deep() -> UnreadableDocument:
-    return UnreadableDocument(f"the file nests its elements more than {MAX_NESTING} deep; flatten it")
+def too_deep(most: int = MAX_NESTING) -> UnreadableDocument:
+    return UnreadableDocument(f"the file nests its elements more than {most:,} deep; flatten it")
 
 
 def too_large() -> UnreadableDocument:

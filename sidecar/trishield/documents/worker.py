@@ -13,7 +13,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from trishield.documents.bounds import Bounds, too_deep
+from trishield.documents.bounds import MAX_HTML_NESTING, Bounds
 from trishield.documents.media import Format
 from trishield.model import limits
 from trishield.model.documents import Content
@@ -37,7 +37,7 @@ def _reply(request: tuple[Format, str | bytes, str, Bounds], memory_mib: int) ->
     except UnreadableDocument as error:
         return {"error": str(error)}
     except RecursionError:
-        return {"error": str(too_deep())}
+        return {"error": "the file nests its content too deeply; flatten it"}
     except MemoryError:
         return {"error": f"reading the file needs over {memory_mib:,} MiB; split it, or raise the readers' memory_mib"}
     except Exception as error:  # A library's own message may quote the document, so only its type is given.
@@ -54,6 +54,7 @@ def _resident_bytes() -> int:
 
 def serve(connection: Connection, memory_mib: int, timeout: float) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.setrecursionlimit(4 * MAX_HTML_NESTING)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with contextlib.suppress(ValueError):  # The host's own cap is lower, or it has no such limit.
         resource.setrlimit(resource.RLIMIT_AS, (memory_mib * 2**20,) * 2)

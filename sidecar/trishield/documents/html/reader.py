@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
-from trishield.documents.bounds import MAX_NESTING, Bounds, too_deep
+from trishield.documents.bounds import MAX_HTML_NESTING, Bounds, too_deep
 from trishield.documents.builder import LINE, PARAGRAPH, SPACE, TextBuilder, require_text
 from trishield.documents.html import elements
 from trishield.documents.html.appearance import Appearance, appear
@@ -68,7 +68,7 @@ def _refuse_unclosed(html: str) -> None:
     if len(html) > _QUICK_TO_PARSE:
         steps = np.array([-1 if slash else 1 for slash in _CONTAINER.findall(html)])
         if steps.size and steps.cumsum().max() > _GROSS_NESTING:
-            raise too_deep()
+            raise too_deep(MAX_HTML_NESTING)
 
 
 class _Page:
@@ -84,8 +84,8 @@ class _Page:
 
     def walk(self, parent: LexborNode, look: _Look, depth: int, strongest: int) -> None:
         """`strongest` caps the breaks inside a table cell, so that a row stays together. 0 is no cap."""
-        if depth > MAX_NESTING:
-            raise too_deep()
+        if depth > MAX_HTML_NESTING:
+            raise too_deep(MAX_HTML_NESTING)
         out = self.out
         node = parent.first_child
         while node is not None:

@@ -91,9 +91,11 @@ def _calculate(tokens: Sequence[Token], font: float, whole: float, root: float) 
 def paint(token: Token, current: Paint) -> Paint | None:
     if token.type == "function":
         arguments = significant(token.arguments)
+        if not arguments:
+            return None
         if token.lower_name == "color-mix":
             return _mix(split(arguments, ",")[-2:], current)
-        if token.lower_name == "light-dark" and arguments:
+        if token.lower_name == "light-dark":
             return paint(arguments[0], current)
         if len(arguments) > 1 and keyword(arguments[0]) == "from":
             origin = paint(arguments[1], current)
