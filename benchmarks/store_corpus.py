@@ -10,6 +10,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,8 @@ READERS = {"100%": "group:all", "10%": "group:tenth", "1%": "group:hundredth", "
 
 
 class Corpus:
-    def __init__(self, data: Path, work: Path) -> None:
+    def __init__(self, data: Path, work: Path, per_document: int = 1) -> None:
+        self.per_document = per_document
         passages, questions = (_rows(data / "corpus" / name) for name in ("wikipedia.jsonl", "questions.jsonl"))
         self._texts = [row["text"] for row in passages]
         cached = work / "embeddings.npz"
@@ -53,15 +55,18 @@ class Corpus:
         return np.asarray(grown / np.linalg.norm(grown, axis=1, keepdims=True), np.float32)
 
     def batch(self, number: int) -> Batch:
-        """One passage a document, which is the most rows that a passage can cost."""
-        changes, now = [], datetime.now(UTC)
-        for position, vector in enumerate(self.block(number), number * BLOCK):
-            text = self._texts[position % len(self._texts)]
-            readers = tuple(reader for power, reader in enumerate(READERS.values()) if position % 10**power == 0)
-            author, digest = f"author{position % 997}", secrets.token_hex(32)
-            head = Head(DocumentId(str(position)), 1, 1, State.ACTIVE, "wiki", author, "bench", now, readers,
+        """A passage's text starts with its position in the corpus."""
+        changes, now, each = [], datetime.now(UTC), self.per_document
+        for document, vectors in enumerate(self.block(number).reshape(-1, each, DIMENSION), number * BLOCK // each):
+            texts = [
+                f"{at} {self._texts[at % len(self._texts)]}" for at in range(document * each, (document + 1) * each)
+            ]
+            spans = tuple(pairwise([0, *accumulate(map(len, texts))]))
+            readers = tuple(reader for power, reader in enumerate(READERS.values()) if document % 10**power == 0)
+            author, digest = f"author{document % 997}", secrets.token_hex(32)
+            head = Head(DocumentId(str(document)), 1, 1, State.ACTIVE, "wiki", author, "bench", now, readers,
                         title="A title", content_hash=digest, fingerprint=digest)  # fmt: skip
-            changes.append(Change(EventKind.INDEXED, head, Body(text), Chunks(((0, len(text)),), vector[None])))
+            changes.append(Change(EventKind.INDEXED, head, Body("".join(texts)), Chunks(spans, vectors)))
         return Batch(decision([]), tuple(changes))
 
     def nearest(self, queries: Vectors, allowed: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The embedded index beside FAISS's usual approximate indexes, with no ledger, on one thread.
 
-python benchmarks/store_indexes.py --data DIR --work DIR [--passages 100000]
+python benchmarks/store_indexes.py --data DIR --work DIR [--passages 100000] ours ivf hnsw
 """
 
 import argparse
@@ -48,6 +48,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--passages", type=int, default=100_000)
+    parser.add_argument("indexes", nargs="+", choices=["ours", "ivf", "hnsw"])
     arguments = parser.parse_args()
     faiss.omp_set_num_threads(1)
     corpus, size = Corpus(arguments.data, arguments.work), arguments.passages
@@ -55,11 +56,12 @@ def main() -> None:
     steps = (1, 10, 100)
     masks = np.array([np.arange(size) % step == 0 for step in steps])
     truths = dict(zip(steps, corpus.nearest(queries, masks), strict=True))
-    for build in (
-        ours,
-        partial(peer, f"IVF{int(2 * size**0.5)},SQ8", faiss.SearchParametersIVF, "nprobe", [16, 64]),
-        partial(peer, "HNSW16,SQ8", faiss.SearchParametersHNSW, "efSearch", [64, 256]),
-    ):
+    builders = {
+        "ours": ours,
+        "ivf": partial(peer, f"IVF{int(2 * size**0.5)},SQ8", faiss.SearchParametersIVF, "nprobe", [16, 64]),
+        "hnsw": partial(peer, "HNSW16,SQ8", faiss.SearchParametersHNSW, "efSearch", [64, 256]),
+    }
+    for build in map(builders.__getitem__, arguments.indexes):
         start = time.process_time()
         searchers = list(build(vectors))
         print(f"built {size / (time.process_time() - start):,.0f} vectors a CPU second")

@@ -31,8 +31,8 @@ QUERIES = 200
 
 
 def deleted(positions: np.ndarray) -> np.ndarray:
-    """Three in five, whoever may read them."""
-    return positions // BLOCK % 5 < 3
+    """Four in seven, whoever may read them."""
+    return positions // BLOCK % 7 < 4
 
 
 def tier_searches(query: Vectors, reader: str) -> list[Search]:
@@ -48,7 +48,7 @@ def write(store: Store, batch: Batch, tenant: Tenant = DEFAULT_TENANT) -> None:
 def load(store: Store, corpus: Corpus, size: int) -> None:
     count, wall, cpu = 0, 0.0, 0.0
     for number in range(size // BLOCK):
-        if not store.standing(DEFAULT_TENANT, [DocumentId(str(number * BLOCK))]).heads:
+        if not store.standing(DEFAULT_TENANT, [DocumentId(str(number * BLOCK // corpus.per_document))]).heads:
             batch = corpus.batch(number)
             wall, cpu = wall - time.perf_counter(), cpu - time.process_time()
             write(store, batch)
@@ -67,7 +67,7 @@ def measure(store: Store, corpus: Corpus, size: int) -> None:
         for number, query in enumerate(queries)
     )
     print("search, a new user each time:", timed(partial(store.search, searches) for searches in strangers))
-    picks = np.random.default_rng(0).integers(size, size=(QUERIES, 15)).tolist()
+    picks = np.random.default_rng(0).integers(size // corpus.per_document, size=(QUERIES, 15)).tolist()
     print("standing, 15 ids:", timed(partial(store.standing, DEFAULT_TENANT, list(map(str, ids))) for ids in picks))
     print("record:", timed(partial(store.record, [decision(ids[:5])]) for ids in picks))
 
@@ -76,20 +76,25 @@ def contend(store: Store, corpus: Corpus, size: int) -> None:
     """A Retrieve's search and record, while another thread writes batches as fast as it can. It changes the store."""
     batches = [corpus.batch(size // BLOCK + number) for number in range(10)]
     writer = threading.Thread(target=lambda: [write(store, batch) for batch in batches])
-    store.search(tier_searches(corpus.queries[0], READERS["100%"]))
-    writer.start()
-    times = []
-    while writer.is_alive():
+
+    def retrieve(number: int) -> float:
         start = time.perf_counter()
-        store.search(tier_searches(corpus.queries[len(times) % QUERIES], READERS["100%"]))
+        store.search(tier_searches(corpus.queries[number % QUERIES], READERS["100%"]))
         store.record([decision(range(5))])
-        times.append((time.perf_counter() - start) * 1000)
+        return (time.perf_counter() - start) * 1000
+
+    print(f"before it: median {np.median([retrieve(number) for number in range(QUERIES)]):.1f} ms")
+    writer.start()
+    times: list[float] = []
+    while writer.is_alive():
+        times.append(retrieve(len(times)))
     print(f"during a bulk write: {len(times)} calls, median {np.median(times):.1f} ms, worst {max(times):.0f} ms")
 
 
 def delete(store: Store, corpus: Corpus, size: int) -> None:
     for positions in np.arange(size).reshape(-1, BLOCK):
-        heads = store.standing(DEFAULT_TENANT, list(map(str, positions[deleted(positions)]))).heads
+        ids = {DocumentId(str(at // corpus.per_document)) for at in positions[deleted(positions)]}
+        heads = store.standing(DEFAULT_TENANT, ids).heads
         changes = (Change(EventKind.DELETED, replace(head, state=State.DELETED)) for head in heads.values())
         write(store, Batch(decision([]), tuple(changes)))
 
@@ -98,10 +103,11 @@ def measure_recall(store: Store, corpus: Corpus, size: int) -> None:
     queries = corpus.queries[-QUERIES:]
     after_deletes = store.standing(DEFAULT_TENANT, [DocumentId("0")]).heads[DocumentId("0")].state is State.DELETED
     positions = np.arange(size)
-    allowed = np.array([positions % 10**power == 0 for power in range(4)]) & ~(deleted(positions) & after_deletes)
+    readable = np.array([positions // corpus.per_document % 10**power == 0 for power in range(4)])
+    allowed = readable & ~(deleted(positions) & after_deletes)
     for (share, reader), truth in zip(READERS.items(), corpus.nearest(queries, allowed), strict=True):
         results = store.search([Search(DEFAULT_TENANT, query, 10, frozenset({reader})) for query in queries])
-        found = [[int(passage.document_id) for passage in result] for result in results]
+        found = [[int(passage.text.split()[0]) for passage in result] for result in results]
         note = ", after deletes" if after_deletes else ""
         print(f"recall@10, {share} readable{note}: {recall(found, truth):.3f}, fewest results {min(map(len, found))}")
 
@@ -115,13 +121,14 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--postgres", metavar="URL")
     parser.add_argument("--passages", type=int, default=100_000)
+    parser.add_argument("--per-document", type=int, default=10, choices=[1, 10, 100], help="passages")
     parser.add_argument("steps", nargs="+", choices=STEPS)
     arguments = parser.parse_args()
-    corpus = Corpus(arguments.data, arguments.work)
+    corpus = Corpus(arguments.data, arguments.work, arguments.per_document)
     start = time.process_time()
     from trishield.store import open_store
 
-    folder = arguments.work / f"store-{arguments.passages}"
+    folder = arguments.work / f"store-{arguments.passages}-{arguments.per_document}"
     with closing(open_store(arguments.postgres, folder, "benchmark", DIMENSION)) as store:
         print(f"import and open: {time.process_time() - start:.2f} s CPU")
         for step in arguments.steps:

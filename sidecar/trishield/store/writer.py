@@ -31,7 +31,8 @@ from trishield.store.schema import (
 from trishield.store.tenants import TenantRow
 from trishield.store.terms import document_terms, source_term, voice_term
 
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE = 32
+"""Few, because searches on other threads wait for the interpreter until these rows are made and handed over."""
 
 _STORED = select(documents.c.key, documents.c.first_passage, documents.c.passages, documents.c.head).where(
     documents.c.tenant == bindparam("tenant"), Among(documents.c.id, "ids")
