@@ -1,26 +1,26 @@
 """Finds the text that best answers a question. The readers choose it together; each then says what it read there."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from trishield.model.panel import Quote
-from trishield.panel.embedded.calibration import Calibration, Reading, Readings, overlap
+from trishield.panel.embedded.calibration import Calibration, Reading, Readings, logistic, overlap
 from trishield.panel.embedded.excerpts import EXCERPT_CHARS, Excerpt, joined, terms
 from trishield.panel.embedded.networks import Entailment, Pointer, Ranker, Writer
 from trishield.panel.embedded.questions import Question
 
-LEAST_CONFIDENCE = 0.2
+LEAST_CONFIDENCE = 0.38
 """Below this, the passages are taken not to answer."""
-SURE = 0.8
+SURE = 0.7
 """At this, the less relevant passages are not read."""
 LEAST_RELEVANCE = -4.0
-RELEVANCE_SPREAD = 6.0
-"""A text this far below the most relevant one is not read."""
+RELEVANCE_SPREAD = 3.0
+"""Once a text has answered, none that is this much less relevant is read."""
 HOP_GAIN = 0.5
 """Two passages are read as one if together they are this much more relevant than the best alone."""
 MOST_RANKED = 24
-MOST_READ = 4
+MOST_READ = 8
+MOST_HOPS = 3
 LEAST_COVERAGE = 0.6
 """A reader says "no" to whatever a text leaves out, so a yes or no needs a text that covers the question."""
 
@@ -60,13 +60,13 @@ class Bench:
         return [hop, *alone] if hop and hop.relevance >= alone[0].relevance + HOP_GAIN else alone
 
     def find(self, question: Question, ranked: Sequence[Source]) -> Finding | None:
-        best = None
+        best: Finding | None = None
         for source in self.worth_reading(ranked):
+            if best and (best.confidence >= SURE or source.relevance < best.source.relevance - RELEVANCE_SPREAD):
+                break
             confidence, answer = self._calibration.best(question, self.read(question, source))
             if confidence > (best.confidence if best else LEAST_CONFIDENCE):
                 best = Finding(source, answer, confidence)
-            if confidence >= SURE:
-                break
         return best
 
     def decide(self, question: Question, ranked: Sequence[Source]) -> Finding | None:
@@ -74,9 +74,7 @@ class Bench:
         for source in self.worth_reading(ranked):
             if source.relevance > 0 and question.coverage(source.text) >= LEAST_COVERAGE:
                 yes = self._probability_of_yes(question, source.text)
-                return Finding(
-                    source, "yes" if yes > 0.5 else "no", max(yes, 1 - yes) * _logistic(source.relevance - 3)
-                )
+                return Finding(source, "yes" if yes > 0.5 else "no", max(yes, 1 - yes) * logistic(source.relevance - 3))
         return None
 
     def read(self, question: Question, source: Source) -> Readings:
@@ -98,15 +96,14 @@ class Bench:
 
     @staticmethod
     def worth_reading(ranked: Sequence[Source]) -> list[Source]:
-        floor = max(LEAST_RELEVANCE, ranked[0].relevance - RELEVANCE_SPREAD) if ranked else 0.0
-        return [source for source in ranked[:MOST_READ] if source.relevance >= floor]
+        return [source for source in ranked[:MOST_READ] if source.relevance >= LEAST_RELEVANCE]
 
     def _source(self, question: Question, *pieces: Excerpt) -> Source:
         return Source(pieces, self.ranker.relevance(question.topic, joined(pieces)))
 
     def _hops(self, question: Question, alone: Sequence[Source]) -> Iterator[Source]:
         """The best excerpt with each of the next that holds a part of the question which it lacks."""
-        for other in alone[1:MOST_READ]:
+        for other in alone[1 : 1 + MOST_HOPS]:
             pieces = (*alone[0].pieces, *other.pieces)
             text = joined(pieces)
             if len(text) <= EXCERPT_CHARS + 200 and question.coverage(text) > question.coverage(alone[0].text):
@@ -119,7 +116,3 @@ class Bench:
                 return reader.choose(prompt, "yes", "no")[0]
         shares = self.entailment.judge(text, question.text)
         return shares["entailment"] / (shares["entailment"] + shares["contradiction"])
-
-
-def _logistic(odds: float) -> float:
-    return 1 / (1 + math.exp(-odds))

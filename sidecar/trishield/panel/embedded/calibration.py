@@ -12,6 +12,10 @@ from trishield.panel.embedded.excerpts import terms
 from trishield.panel.embedded.questions import Question
 
 
+EXTRA_RELEVANCE = 0.15
+"""Added to the fitted weight. The fit rewards the right words in any passage, even one about something else."""
+
+
 class Reading(NamedTuple):
     answer: str
     likelihood: float
@@ -38,6 +42,10 @@ class Readings:
         held = terms(self.text)
         given = (reading.answer for readings in self.by_kind.values() for reading in readings)
         return [answer for answer in dict.fromkeys(given) if terms(answer) and terms(answer) <= held]
+
+
+def logistic(odds: float) -> float:
+    return 1 / (1 + math.exp(-odds))
 
 
 def overlap(one: str, other: str) -> bool:
@@ -75,6 +83,6 @@ class Calibration:
 
         def probability(answer: str) -> float:
             odds = sum(weights[name] * value for name, value in features(question, readings, answer).items())
-            return 1 / (1 + math.exp(-odds))
+            return logistic(odds + EXTRA_RELEVANCE * (min(readings.relevance, 8.0) - 5.0))
 
         return max(((probability(answer), answer) for answer in readings.answers), default=(0.0, ""))

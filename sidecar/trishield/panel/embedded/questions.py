@@ -13,7 +13,7 @@ _POLAR = regex.compile(
     r"(?:^|[,;.] )(?:is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have|had|am)(?:n['’]t)?\b",
     regex.IGNORECASE,
 )
-_WH = regex.compile(r"^\W*(?:\w+ )?(?:what|which|who|whom|whose|when|where|why|how)\b|\b(?:what|how)\b", regex.I)
+_WH = regex.compile(r"\b(?:what|which|who|whom|whose|when|where|why|how)\b", regex.IGNORECASE)
 _REQUEST = regex.compile(r"^(?:can|could|do|would) you (?:please )?(?:tell me|know|say|explain)\b,? ?", regex.I)
 _MANNER = regex.compile(r"^(?:how (?:do|can|should) (?:i|we|you)|how to|what should|what are the steps)\b", regex.I)
 _FOLLOW_UP = regex.compile(r"^(?:and|what about|how about)\b|\b(?:it|its|they|their|he|his|she|her|that)\b", regex.I)
@@ -55,7 +55,8 @@ class Question:
 
     @property
     def is_polar(self) -> bool:
-        return bool(_POLAR.search(self.text)) and not _WH.search(self.text) and not self.offers_choice
+        inverted = _POLAR.match(self.text) or (_POLAR.search(self.text) and not _WH.search(self.text))
+        return bool(inverted) and not self.offers_choice
 
     @property
     def asks_how(self) -> bool:

@@ -77,10 +77,9 @@ async def _gather(
             repeating = {*map(voice_of, found.passages)} & {*map(voice_of, same.passages)}
             left = [passage for passage in left if voice_of(passage) not in repeating]
             same.join(found)
-        elif _as_well_grounded(found, answer, sitting.settings.rival_confidence):
-            positions.append(found)
         else:
-            break
+            # Confidence is not compared: whoever writes a lie can write it plainly.
+            positions.append(found)
     return positions
 
 
@@ -98,11 +97,6 @@ def _without(sitting: Sitting, passages: Sequence[Passage], position: Position) 
 
 def _same_claim(sitting: Sitting, found: Position, positions: Sequence[Position]) -> Position | None:
     return next((position for position in positions if sitting.agreement.agree(found.reply, position.reply)), None)
-
-
-def _as_well_grounded(rival: Position, answer: Position, share: float) -> bool:
-    ours, theirs = rival.reply.confidence, answer.reply.confidence
-    return ours is None or theirs is None or ours >= share * theirs
 
 
 def _verdict(sitting: Sitting, positions: list[Position], standing: Position | None) -> list[Position]:

@@ -14,8 +14,6 @@ class GenerationSettings(Section):
     """The most rounds in one challenge."""
     voice_ratio: float = Field(default=2.0, gt=1.0)
     """A claim beats a rival if it has this many times as many voices. Anything closer is a `CONFLICT`."""
-    rival_confidence: float = Field(default=0.0, ge=0.0, le=1.0)
-    """A rival is ignored if its confidence is below this share of the answer's. Only embedded readers give one."""
     curated_conflicts: bool = True
     """Hold a second round when another curated document seems to give a different value for the same thing."""
     time_budget_seconds: float = Field(default=240.0, gt=0)
