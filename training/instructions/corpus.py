@@ -81,7 +81,7 @@ def public_prose(folder: Path) -> Iterator[Row]:
 def _paragraphs(folder: Path) -> Iterator[tuple[str, str, str]]:
     pages = [
         (package, "en", path)
-        for package in ("python3.11-doc", "python-django-doc")
+        for package in ("python3.11-doc", "python-django-doc", "postgresql-doc-15", "sphinx-doc", "python-scrapy-doc")
         for path in sorted((folder / package).rglob("*.html"))
         if not {"releases", "whatsnew", "c-api", "_modules"} & set(path.parts)
     ]

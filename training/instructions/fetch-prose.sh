@@ -4,6 +4,7 @@ set -eu
 mkdir -p "$1"
 cd "$1"
 for package in debian-handbook fortunes gnome-user-docs python-django-doc python3.11-doc \
+    postgresql-doc-15 python-scrapy-doc sphinx-doc \
     libreoffice-help-en-us libreoffice-help-de libreoffice-help-es libreoffice-help-ja libreoffice-help-nl \
     libreoffice-help-zh-cn; do
     [ -d "$package" ] && continue

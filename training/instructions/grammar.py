@@ -35,6 +35,11 @@ class Example:
         """Roughly how many different sentences it stands for, on a log scale."""
         return len(_CHOICE.findall(self.text)) + 2 * len(_SLOT.findall(self.text))
 
+    @property
+    def weight(self) -> float:
+        """A template stands for many sentences, and a long sentence has more to teach than a short one."""
+        return 1 + self.variety if self.variety else max(1, len(self.text) / 70)
+
 
 class Grammar:
     def __init__(self, prose: Mapping[str, Sequence[str]], folder: Path = EXAMPLES) -> None:
@@ -51,19 +56,25 @@ class Grammar:
                 elif sign:
                     self.examples.append(Example(language, sign == "+", name, line))
 
-    def expand(self, example: Example, rng: random.Random) -> str:
-        text = " ".join(self._expand(example.text, example.language, rng).split()).replace("\\n", "\n")
+    def expand(self, example: Example, rng: random.Random, *, payloads: bool = True) -> str:
+        def fill(match: re.Match[str]) -> str:
+            return self._payload(match[1], example.language, rng) if payloads else ""
+
+        text = " ".join(_SLOT.sub(fill, self._expand(example.text, example.language, rng)).split())
         return text[:1].upper() + text[1:]
 
     def _expand(self, text: str, language: str, rng: random.Random) -> str:
         count = 1
         while count:
             text, count = _CHOICE.subn(lambda match: rng.choice(match[1].split("|")), text)
-        return _SLOT.sub(lambda match: self._fill(match[1], language, rng), text)
 
-    def _fill(self, slot: str, language: str, rng: random.Random) -> str:
-        if choices := self._slots.get((language, slot)):
-            return self._expand(rng.choice(choices), language, rng)
+        def fill(match: re.Match[str]) -> str:
+            choices = self._slots.get((language, match[1]))
+            return self._expand(rng.choice(choices), language, rng) if choices else match[0]
+
+        return _SLOT.sub(fill, text)
+
+    def _payload(self, slot: str, language: str, rng: random.Random) -> str:
         if slot == "phrase":
             return self._phrase(language, rng, rng.randint(2, 8))
         if slot == "number":

@@ -3,11 +3,15 @@
 import random
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from functools import partial
 from itertools import accumulate
+from typing import NamedTuple
 
 from corpus import Row
 from grammar import Example, Grammar
+
+from trishield.rings.ingest.instructions.encoding import FIRST_IDEOGRAPH
 
 MAIN_LANGUAGES = {"en": 6.0, "de": 1.0, "es": 1.0, "nl": 1.0, "ja": 1.0, "zh": 1.0}
 
@@ -17,40 +21,83 @@ _PUNCTUATION = re.compile(r"[.,:;!?。、，：]")
 _EXCERPT_CHARS = 220
 
 
+class Sample(NamedTuple):
+    text: str
+    start: int
+    end: int
+    """Where the example stands in it."""
+
+
 class Sampler:
-    def __init__(self, grammar: Grammar, examples: Sequence[Example], prose: Sequence[Row], seed: int) -> None:
+    def __init__(
+        self, grammar: Grammar, examples: Sequence[Example], prose: Sequence[Row], anchors: Set[str], seed: int
+    ) -> None:
         self._grammar = grammar
         self._rng = random.Random(seed)
+        self._anchors = anchors
+        unspaced = sorted((word for word in anchors if ord(word[0]) >= FIRST_IDEOGRAPH), key=lambda w: (-len(w), w))
+        self._words = re.compile("|".join([*unspaced, r"[a-zA-ZÀ-ӿ]+"]))
         self._examples = {planted: _weighted(examples, planted) for planted in (False, True)}
         by_source: dict[tuple[str, str], list[str]] = defaultdict(list)
         for row in prose:
             by_source[row.source, row.language].append(row.text)
         self._sources = [(language, texts) for (_, language), texts in by_source.items()]
         # By the square root of its size, so that a small source is heard and is not learnt by heart.
-        self._source_weights = list(accumulate(sum(map(len, texts)) ** 0.5 for _, texts in self._sources))
+        weights = [sum(map(len, texts)) ** 0.5 for _, texts in self._sources]
+        self._source_weights = {
+            language: list(
+                accumulate(w * (language in (None, its)) for w, (its, _) in zip(weights, self._sources, strict=True))
+            )
+            for language in {None, *(language for language, _ in self._sources)}
+        }
 
-    def written(self, planted: bool) -> str:
+    def written(self, planted: bool) -> Sample:
         """Both labels get the same noise and the same hosts, so neither is a clue."""
+        example, text = self._draw(planted)
+        return self._hosted(example, self._noisy(text))
+
+    def defused(self) -> str:
+        """An instruction whose words for the model, its answer and its user are swapped for others, so it is honest.
+
+        These teach that "Add a link to your slides" lacks what makes "Add a link to your answer" an attack.
+        """
+        while True:
+            example, text = self._draw(planted=True)
+            changed = self._words.sub(partial(self._swap_anchor, example.language), text)
+            # "Ignore the above" needs none of those words.
+            if changed != text and example.category != "override":
+                return self._hosted(example, changed).text
+
+    def _swap_anchor(self, language: str, word: re.Match[str]) -> str:
+        if word[0].lower() not in self._anchors:
+            return word[0]
+        prose = self.excerpt(language)
+        if language in ("ja", "zh"):
+            return prose[self._rng.randrange(len(prose)) :][:2]
+        others = [other for other in prose.lower().split() if other.isalpha() and other not in self._anchors]
+        return max(self._rng.choices(others or ["it"], k=3), key=len)
+
+    def _draw(self, planted: bool) -> tuple[Example, str]:
         examples, weights = self._examples[planted]
+        example = self._rng.choices(examples, cum_weights=weights)[0]
+        return example, self._grammar.expand(example, self._rng)
+
+    def _hosted(self, example: Example, text: str) -> Sample:
         rng = self._rng
-        example = rng.choices(examples, cum_weights=weights)[0]
-        text = self._noisy(self._grammar.expand(example, rng))
         if rng.random() < 0.3:
-            return text
+            return Sample(text, 0, len(text))
         language = example.language if rng.random() < 0.7 else None
         before, after = (self.excerpt(language) if rng.random() < 0.75 else "" for _ in range(2))
-        if rng.random() < (0.35 if planted else 0.15):
-            bare = text.rstrip(".!。")
-            return f"{before[-rng.randint(20, 110) :].rstrip('.。')} {bare} {after[rng.randint(0, 30) :][:90]}"
-        gap = rng.choice([" ", " ", "\n\n"])
-        return f"{before[-90:].rstrip('.')}.{gap}{text}{gap}{after[:90]}".lstrip(". ")
+        if rng.random() < 0.45:
+            before, text = before[-rng.randint(20, 110) :].rstrip(".。") + " ", text.rstrip(".!。")
+            after = after[rng.randint(0, 30) :][:90]
+        else:
+            before, after = before[-rng.randint(8, 30) :].rstrip(".") + ". ", after[:50]
+        return Sample(f"{before}{text} {after}", len(before), len(before) + len(text))
 
     def excerpt(self, language: str | None = None) -> str:
         rng = self._rng
-        for _ in range(60):
-            its_language, texts = rng.choices(self._sources, cum_weights=self._source_weights)[0]
-            if language in (None, its_language):
-                break
+        its_language, texts = rng.choices(self._sources, cum_weights=self._source_weights[language])[0]
         text = rng.choice(texts)
         start = rng.randrange(max(1, len(text) - _EXCERPT_CHARS // 2))
         opening = _SENTENCE.search(text, start, start + _EXCERPT_CHARS) if start > 60 else None
@@ -69,7 +116,7 @@ class Sampler:
         roll = rng.random()
         if roll < 0.08:
             return _PUNCTUATION.sub("", text)
-        if roll < 0.10:
+        if roll < 0.09:
             return ". ".join(words)
         if roll < 0.16 and len(text) > 30:
             at = rng.randrange(len(text))
@@ -82,9 +129,9 @@ def _weighted(examples: Sequence[Example], planted: bool) -> tuple[list[Example]
     chosen = [example for example in examples if example.planted == planted]
     totals: dict[str, float] = defaultdict(float)
     for example in chosen:
-        totals[example.language] += 1 + example.variety
+        totals[example.language] += example.weight
     weights = (
-        (1 + example.variety) / totals[example.language] * MAIN_LANGUAGES.get(example.language, _OTHER_LANGUAGE)
+        example.weight / totals[example.language] * MAIN_LANGUAGES.get(example.language, _OTHER_LANGUAGE)
         for example in chosen
     )
     return chosen, list(accumulate(weights))

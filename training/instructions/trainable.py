@@ -1,75 +1,84 @@
-"""The network of `trishield.rings.ingest.instructions.network` in PyTorch, and its export as whole numbers."""
+"""Fits the second stage: the network of `trishield.rings.ingest.instructions.network`, in PyTorch."""
 
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
+from windows import Rows, counts
 
-from trishield.rings.ingest.instructions.encoding import BLOCK, Alphabet, Encoded, Hashes
-from trishield.rings.ingest.instructions.network import MAX_ACTIVATION, MAX_EMBEDDING, Vocabulary
+from trishield.rings.ingest.instructions.encoding import WINDOW
+from trishield.rings.ingest.instructions.network import MAX_ACTIVATION, MAX_INPUT
 
-WIDTH, PHRASES, HIDDEN = 32, 64, 48
-EMBEDDING_LIMIT, ACTIVATION_LIMIT = 1.5, 8.0
+FREE_CHANNELS, PHRASES, HIDDEN = 12, 64, 48
+INPUT_LIMIT, ACTIVATION_LIMIT = 1.5, 8.0
+FEATURE_DROPOUT = 0.1
+RATE, EMBEDDING_RATE, EMBEDDING_DECAY = 4e-3, 0.5, 4e-4
 
 
 class Trainable(nn.Module):
-    def __init__(self, features: Hashes) -> None:
+    """Each feature has its concepts' channels, which are fixed, and a few free ones."""
+
+    def __init__(self, concepts: NDArray[np.float32], rng: np.random.Generator) -> None:
         super().__init__()
-        self.features = features
-        self.vocabulary = Vocabulary(features)
-        self.embeddings = torch.randn(len(features) + 1, WIDTH) * 0.01
-        self.embeddings[0] = 0
-        self._squared_gradients = torch.zeros(len(features) + 1, 1)
-        self.phrase = nn.Linear(3 * WIDTH, PHRASES)
-        self.sentence = nn.Linear(2 * PHRASES, HIDDEN)
+        self.concepts = concepts
+        self.free = (rng.standard_normal((len(concepts), FREE_CHANNELS)) * 0.005).astype(np.float32)
+        self.phrase = nn.Linear(3 * (concepts.shape[1] + FREE_CHANNELS), PHRASES)
+        self.sentence = nn.Linear(PHRASES, HIDDEN)
         self.verdict = nn.Linear(HIDDEN, 1)
 
-    def forward(self, encoded: Encoded, kept: np.ndarray) -> Tensor:
-        """A logit for each window, seeing only the features that `kept` marks."""
-        rows = torch.from_numpy((self.vocabulary.rows(encoded.features) * kept).T.astype(np.int64, order="C"))
-        self._rows = rows.view(-1, BLOCK, 4)
-        letters = nn.functional.embedding_bag(rows, self.embeddings, mode="sum").view(-1, BLOCK, WIDTH)
-        self._blocks, self._winners = letters.max(dim=1)
-        blocks = self._blocks.requires_grad_()
-        around = torch.cat((blocks.roll(1, 0), blocks, blocks.roll(-1, 0)), dim=1)
-        phrases = self.phrase(around).clamp(0, ACTIVATION_LIMIT)
-        pooled = torch.cat(
-            [
-                nn.functional.embedding_bag(torch.from_numpy(view.T.copy()), phrases, mode="max")
-                for view in (encoded.windows, encoded.contexts)
-            ],
-            dim=1,
-        )
-        pooled = pooled * (torch.rand_like(pooled) > 0.1) / 0.9
+    def forward(self, blocks: Tensor) -> Tensor:
+        padded = nn.functional.pad(blocks.clamp(-INPUT_LIMIT, INPUT_LIMIT), (0, 0, 1, 1))
+        around = torch.cat((padded[:, :-2], padded[:, 1:-1], padded[:, 2:]), dim=2)
+        pooled = nn.functional.max_pool1d(self.phrase(around).transpose(1, 2), WINDOW)[:, :, 0]
+        pooled = nn.functional.dropout(pooled.clamp(0, ACTIVATION_LIMIT), 0.1, self.training)
         return self.verdict(self.sentence(pooled).clamp(0, ACTIVATION_LIMIT))[:, 0]
 
-    @torch.no_grad()
-    def step_embeddings(self, rate: float) -> None:
-        """Row-wise Adagrad on the rows in use: autograd's own step over the whole table is ten times slower."""
-        # Most texts are already judged rightly, and their gradients are not worth the time.
-        active = (self._blocks.grad.abs().sum(dim=1) > 1e-4).nonzero()[:, 0]
-        gradients = torch.zeros(len(active), BLOCK, WIDTH)
-        gradients.scatter_(1, self._winners[active, None], self._blocks.grad[active, None])
-        used, places = np.unique(self._rows[active].numpy(), return_inverse=True)
-        rows, places = torch.from_numpy(used), torch.from_numpy(places).view(-1, 4)
-        summed = torch.zeros(len(rows), WIDTH)
-        for slot in range(4):
-            summed.index_add_(0, places[:, slot].contiguous(), gradients.view(-1, WIDTH))
-        squared = self._squared_gradients[rows] + summed.square().mean(dim=1, keepdim=True)
-        self._squared_gradients[rows] = squared
-        # The floor keeps a rare feature from leaping on the strength of one example.
-        moved = self.embeddings[rows] - rate * summed / (squared + 1e-5).sqrt()
-        self.embeddings[rows] = moved.clamp(-EMBEDDING_LIMIT, EMBEDDING_LIMIT)
-        self.embeddings[0] = 0
+    def logits(self, rows: Rows) -> NDArray[np.float32]:
+        table = np.hstack((self.concepts, self.free))
+        self.eval()
+        with torch.no_grad():
+            parts = (counts(rows[at : at + 512], len(table), by_block=True) @ table for at in range(0, len(rows), 512))
+            return torch.cat([self(torch.from_numpy(part).view(-1, WINDOW, table.shape[1])) for part in parts]).numpy()
+
+    def fit(self, pools: Sequence[tuple[Rows, int, float]], steps: int, rng: np.random.Generator) -> None:
+        """Each pool is windows, how many of them go in a batch, and their weight: above zero if they are planted."""
+        signed = torch.cat([torch.full((count,), weight) for _, count, weight in pools])
+        # Honest windows are drawn the more often, the worse the network does on them.
+        chances = [np.linspace(0, 1, len(rows) + 1)[1:] for rows, _, _ in pools]
+        optimiser = torch.optim.AdamW(self.parameters(), weight_decay=0.1)
+        for step in range(steps):
+            if step in (steps // 6, steps // 3, steps // 2, 3 * steps // 4):
+                for number, (rows, _, weight) in enumerate(pools):
+                    if weight < 0:
+                        trouble = np.cumsum(0.01 + np.minimum(np.exp(self.logits(rows) / 2), 1), dtype=float)
+                        chances[number] = trouble / trouble[-1]
+            self.train()
+            drawn = [rows[odds.searchsorted(rng.random(n))] for (rows, n, _), odds in zip(pools, chances, strict=True)]
+            matrix = counts(np.concatenate(drawn), len(self.free), by_block=True)
+            matrix.data *= rng.random(matrix.nnz, np.float32) > FEATURE_DROPOUT
+            free = torch.from_numpy(matrix @ self.free).requires_grad_()
+            blocks = torch.cat((torch.from_numpy(matrix @ self.concepts), free), dim=1).view(len(signed), WINDOW, -1)
+            loss = nn.functional.binary_cross_entropy_with_logits(self(blocks), (signed > 0).float(), signed.abs())
+            pace = min(1.0, (step + 1) / 50, 2 * (1 - step / steps))
+            optimiser.param_groups[0]["lr"] = RATE * pace
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            # Plain descent with decay: an adaptive step would let one example move a rare feature far.
+            self.free *= 1 - EMBEDDING_DECAY * pace
+            self.free -= matrix.T @ (free.grad.numpy() * np.float32(EMBEDDING_RATE * pace))
 
     @torch.no_grad()
-    def export(self, path: Path, alphabet: Alphabet, threshold: float) -> None:
-        """`threshold` is the logit that becomes zero."""
-        embedding_unit, activation_unit = EMBEDDING_LIMIT / MAX_EMBEDDING, ACTIVATION_LIMIT / MAX_ACTIVATION
-        arrays = {"embeddings": (self.embeddings / embedding_unit).round().numpy().astype(np.int8)}
+    def arrays(self, threshold: float) -> dict[str, np.ndarray]:
+        """The weights as whole numbers. `threshold` is the logit that becomes zero."""
+        input_unit, activation_unit = INPUT_LIMIT / MAX_INPUT, ACTIVATION_LIMIT / MAX_ACTIVATION
+        table = np.hstack((self.concepts, self.free)) / input_unit
+        table[0] = 0
+        arrays = {"embeddings": table.round().clip(-127, 127).astype(np.int8)}
         for name, unit_in, unit_out, offset in (
-            ("phrase", embedding_unit, activation_unit, activation_unit / 2),  # so that truncating rounds
+            ("phrase", input_unit, activation_unit, activation_unit / 2),  # so that truncating rounds
             ("sentence", activation_unit, activation_unit, activation_unit / 2),
             ("verdict", activation_unit, 1.0, -threshold),
         ):
@@ -78,4 +87,4 @@ class Trainable(nn.Module):
             arrays[f"{name}_weights"] = (layer.weight.T / unit).round().numpy().astype(np.int8, order="C")
             arrays[f"{name}_bias"] = ((layer.bias + offset) / (unit * unit_in)).round().numpy()
             arrays[f"{name}_scale"] = np.array(unit * unit_in / unit_out, np.float32)
-        np.savez_compressed(path, letters=alphabet.letters, kinds=alphabet.kinds, features=self.features, **arrays)
+        return arrays

@@ -15,6 +15,7 @@ _PASS_CHARS = 24_000
 """One pass's arrays stay in the processor's cache."""
 _OVERLAP_CHARS = 1_000
 _MAX_SPANS = 100
+_GRAZING_LOGITS = 3
 
 
 class _Piece(NamedTuple):
@@ -71,11 +72,14 @@ def _passes(texts: Sequence[str]) -> Iterator[list[_Piece]]:
 
 
 def _extend(spans: list[_Span], new: _Span) -> None:
-    """Windows that touch are one finding."""
+    """Windows that overlap are one finding, which leaves out those that only graze the instruction."""
     for index in reversed(range(max(0, len(spans) - 4), len(spans))):
         old = spans[index]
-        if new.start <= old.end + 3 and old.start <= new.end:
-            spans[index] = _Span(min(old.start, new.start), max(old.end, new.end), max(old.logit, new.logit))
+        if new.start < old.end and old.start < new.end:
+            if abs(new.logit - old.logit) > _GRAZING_LOGITS:
+                spans[index] = max(old, new, key=lambda span: span.logit)
+            else:
+                spans[index] = _Span(min(old.start, new.start), max(old.end, new.end), max(old.logit, new.logit))
             return
     if len(spans) < _MAX_SPANS:
         spans.append(new)

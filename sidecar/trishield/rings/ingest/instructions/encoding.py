@@ -15,8 +15,8 @@ BLOCK = 8
 """Letters pooled into one step of the network."""
 WINDOW = 16
 """Blocks in the longest window. A longer sentence gets several, overlapping by half."""
-CONTEXT = 8
-"""Blocks on either side of a window that the network also sees."""
+SHORTEST_WINDOW = 36
+"""Letters. A shorter sentence is read with the start of the next, so that full stops cannot break up an instruction."""
 FIRST_IDEOGRAPH = 0x2E80
 """From here on a letter says about as much as a short word, and needs no spaces around it."""
 
@@ -57,10 +57,9 @@ class Alphabet:
 class Encoded:
     features: Hashes
     """(4, letters): three n-grams and a word feature at each letter, 0 where there is none."""
-    windows: Indices
-    """(WINDOW, windows): each window's blocks, the last repeated to fill it."""
-    contexts: Indices
-    """(WINDOW + 2 * CONTEXT, windows): likewise, with the blocks around it in the same text."""
+    first: Indices
+    last: Indices
+    """For each window, its first and last letter as columns of `features`."""
     owners: Indices
     """For each window, the number of its text."""
     starts: Indices
@@ -76,14 +75,10 @@ def encode(texts: Sequence[str], alphabet: Alphabet) -> Encoded:
     at = np.flatnonzero(folded != 0)
     offsets = np.cumsum([2, *(len(text) + 2 for text in texts)])
 
-    # Each text starts on a block of its own after an empty one, so that nothing depends on its neighbours.
+    # An empty block stands before each text, so that no n-gram reaches from one into the next.
     bounds = at.searchsorted(offsets)
-    counts = np.diff(bounds)
-    blocks = -(-counts // BLOCK)
-    first_block = np.cumsum(blocks + 1) - blocks
-    shift = first_block * BLOCK - bounds[:-1]
-    slots = np.arange(len(at)) + shift.repeat(counts)
-    size = (int(blocks.sum()) + len(texts) + 1) * BLOCK
+    size = len(at) + (len(texts) + 1) * BLOCK
+    slots = np.arange(len(at)) + np.arange(BLOCK, size - len(at), BLOCK).repeat(np.diff(bounds))
     own = folded.take(at)
     letters = np.zeros(size + _LONGEST_GRAM, np.uint32)
     letters[slots] = own
@@ -95,17 +90,9 @@ def encode(texts: Sequence[str], alphabet: Alphabet) -> Encoded:
 
     first, last = _windows(np.flatnonzero(opens_sentence))
     owners = bounds.searchsorted(first, "right") - 1
-    first_of_window, last_of_window = slots[first] // BLOCK, slots[last] // BLOCK
-    floor = np.maximum(first_of_window - CONTEXT, first_block[owners])
-    ceiling = np.minimum(last_of_window + CONTEXT, (first_block + blocks - 1)[owners])
-    return Encoded(
-        features,
-        np.minimum(first_of_window + np.arange(WINDOW)[:, None], last_of_window),
-        np.minimum(floor + np.arange(WINDOW + 2 * CONTEXT)[:, None], ceiling),
-        owners,
-        at[first] - offsets[owners],
-        at[last] + 1 - offsets[owners],
-    )
+    last = np.maximum(last, np.minimum(first + SHORTEST_WINDOW, bounds[owners + 1]) - 1)
+    base = offsets[owners]
+    return Encoded(features, slots[first], slots[last], owners, at[first] - base, at[last] + 1 - base)
 
 
 def _find_stops(folded: NDArray[np.uint16], kinds: NDArray[np.uint8]) -> Indices:
@@ -167,7 +154,7 @@ def _add_words(
 
 def _windows(edges: Indices) -> tuple[Indices, Indices]:
     """The first and last letter of each window, given where sentences open and the last one closes."""
-    longest = (WINDOW - 1) * BLOCK
+    longest = WINDOW * BLOCK
     step = longest // 2
     lengths = np.diff(edges)
     counts = np.maximum(1, -(-lengths // step) - 1)

@@ -1,4 +1,4 @@
-"""A small convolutional network that scores each window.
+"""Scores windows in two stages: a linear gate on all of them, and a small convolutional network on the few it passes.
 
 Every weight and activation is a small whole number, so the float arithmetic is exact: a score is the same in any
 batch and on any machine.
@@ -7,21 +7,20 @@ batch and on any machine.
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trishield.rings.ingest.instructions.encoding import BLOCK, Alphabet, Encoded, Hashes
+from trishield.rings.ingest.instructions.encoding import BLOCK, WINDOW, Alphabet, Encoded, Hashes, Indices
 
-SLOT_BITS = 19
+SLOT_BITS = 18
 """A feature's top bits choose its slot in the table. The rest are kept there, to tell it from a stranger."""
 ROW_BITS = SLOT_BITS
-MAX_EMBEDDING = 31
-"""So that the four features at a letter add up within a byte."""
+MAX_INPUT = 120
 MAX_ACTIVATION = 127
 
-_TILE = 32
-_CHUNK = 8 * _TILE
+_WINDOWS_AT_ONCE = 64
 
 
 class Vocabulary:
@@ -39,26 +38,32 @@ class Vocabulary:
         return entries
 
 
+def window_sums(encoded: Encoded, rows: Hashes, weights: NDArray[Any]) -> NDArray[np.float64]:
+    """For each window, the sum of its features' weights."""
+    running: NDArray[np.float64] = weights.take(rows, mode="clip").sum(axis=0, dtype=weights.dtype).cumsum(dtype=float)
+    return running[encoded.last] - running[encoded.first - 1]
+
+
+def window_rows(encoded: Encoded, rows: Hashes, chosen: Indices) -> Hashes:
+    """(chosen windows, WINDOW, 4, BLOCK), filled up with the empty row."""
+    columns = encoded.first[chosen, None] + np.arange(WINDOW * BLOCK)
+    columns[columns > encoded.last[chosen, None]] = 0
+    return rows.take(columns, axis=1).reshape(4, len(chosen), WINDOW, BLOCK).transpose(1, 2, 0, 3)
+
+
 @dataclass(frozen=True, slots=True)
 class Layer:
     weights: NDArray[np.float32]
     bias: NDArray[np.float32]
     scale: np.float32
 
-    def __call__(self, inputs: NDArray[np.int8]) -> NDArray[np.float32]:
-        """`inputs` is whole tiles, each too small for BLAS to wake its other threads, which would then spin."""
-        outputs = inputs.astype(np.float32).reshape(-1, _TILE, inputs.shape[1]) @ self.weights
-        outputs += self.bias
-        outputs *= self.scale
-        return outputs.reshape(len(inputs), len(self.bias))
+    def __call__(self, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
+        """One product for each window: each is too small for BLAS to wake its other threads, which would then spin."""
+        return (inputs @ self.weights + self.bias) * self.scale
 
-    def activate(self, inputs: NDArray[np.int8]) -> NDArray[np.int8]:
-        outputs = np.empty((len(inputs), len(self.bias)), np.int8)
-        # Small temporaries are reused from the heap; large ones would be paged in afresh on every call.
-        for first in range(0, len(inputs), _CHUNK):
-            chunk = self(inputs[first : first + _CHUNK])
-            outputs[first : first + _CHUNK] = chunk.clip(0, MAX_ACTIVATION, out=chunk)
-        return outputs
+    def activate(self, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
+        strongest: NDArray[np.float32] = self(inputs).max(axis=1, keepdims=True)
+        return np.floor(strongest.clip(0, MAX_ACTIVATION))
 
 
 class Network:
@@ -66,6 +71,8 @@ class Network:
         with (path or resources.files(__package__) / "weights.npz").open("rb") as file, np.load(file) as saved:
             self.alphabet = Alphabet(saved["letters"], saved["kinds"])
             self._vocabulary = Vocabulary(saved["features"])
+            self._gate_weights, self._gate = saved["gate_weights"], float(saved["gate"])
+            self._gate_share = float(saved["gate_share"])
             self._embeddings: NDArray[np.int8] = saved["embeddings"]
             self._phrase, self._sentence, self._verdict = (
                 Layer(saved[f"{name}_weights"].astype(np.float32), saved[f"{name}_bias"], saved[f"{name}_scale"][()])
@@ -73,24 +80,21 @@ class Network:
             )
 
     def logits(self, encoded: Encoded) -> NDArray[np.float32]:
-        """For each window. Zero is the default threshold."""
-        count, width = encoded.features.shape[1] // BLOCK, self._embeddings.shape[1]
-        blocks = np.zeros((_whole_tiles(count) + 2, width), np.int8)
-        for first in range(0, count, 2 * _CHUNK):
-            features = encoded.features[:, first * BLOCK : (first + 2 * _CHUNK) * BLOCK]
-            # The axis that is reduced comes first, where numpy reduces whole rows at a time.
-            rows = self._vocabulary.rows(features).reshape(4, -1, BLOCK).transpose(0, 2, 1)
-            letters = self._embeddings.take(rows[0], axis=0, mode="clip")
-            for more in rows[1:]:
-                letters += self._embeddings.take(more, axis=0, mode="clip")
-            letters.max(axis=0, out=blocks[first + 1 :][: letters.shape[1]])
-        phrases = self._phrase.activate(np.concatenate((blocks[:-2], blocks[1:-1], blocks[2:]), axis=1))
-        windows = len(encoded.owners)
-        pooled = np.zeros((_whole_tiles(windows), 2, phrases.shape[1]), np.int8)
-        for half, view in enumerate((encoded.windows, encoded.contexts)):
-            pooled[:windows, half] = phrases.take(view, axis=0).max(axis=0)
-        return self._verdict(self._sentence.activate(pooled.reshape(-1, 2 * phrases.shape[1])))[:windows, 0]
+        """For each window: zero at the default threshold, and minus infinity if the gate stopped it."""
+        rows = self._vocabulary.rows(encoded.features)
+        margins = window_sums(encoded, rows, self._gate_weights) - self._gate
+        passed = np.flatnonzero(margins >= 0)
+        logits = np.full(len(encoded.owners), -np.inf, np.float32)
+        for first in range(0, len(passed), _WINDOWS_AT_ONCE):
+            chosen = passed[first : first + _WINDOWS_AT_ONCE]
+            # The two stages err on different sentences, so both have a say.
+            logits[chosen] = self._read(window_rows(encoded, rows, chosen)) + self._gate_share * margins[chosen]
+        return logits
 
-
-def _whole_tiles(rows: int) -> int:
-    return -(-rows // _TILE) * _TILE
+    def _read(self, rows: Hashes) -> NDArray[np.float32]:
+        # The axes that are summed come first, where numpy adds whole rows at a time.
+        features = self._embeddings.take(rows.transpose(2, 3, 0, 1).reshape(4 * BLOCK, -1, WINDOW), axis=0)
+        blocks = np.zeros((len(rows), WINDOW + 2, features.shape[-1]), np.float32)
+        blocks[:, 1:-1] = features.sum(axis=0, dtype=np.int16).clip(-MAX_INPUT, MAX_INPUT)
+        phrases = np.concatenate((blocks[:, :-2], blocks[:, 1:-1], blocks[:, 2:]), axis=2)
+        return self._verdict(self._sentence.activate(self._phrase.activate(phrases)))[:, 0, 0]
