@@ -4,6 +4,7 @@ import asyncio
 import time
 import traceback
 import zlib
+from dataclasses import replace
 from email.utils import formatdate
 
 import pytest
@@ -70,6 +71,15 @@ async def test_a_hanging_model_times_out(member, llm):
     assert (await failure(member(timeout_seconds=0.2))).cause == "timeout"
 
 
+async def test_a_callers_short_deadline_does_not_shut_a_member_off(member, llm):
+    llm.behaviour["*"] = hang
+    touchy = member(breaker_failures=1)
+    for seconds in (0.1, -1):
+        assert (await failure(touchy, replace(asking(), deadline=time.monotonic() + seconds))).cause == "deadline"
+    llm.reset()
+    assert (await touchy.ask(asking())).text == DUE
+
+
 async def test_cancelling_closes_the_connection(member, llm):
     llm.behaviour["*"] = hang
     call = asyncio.create_task(member().ask(asking()))
@@ -95,9 +105,9 @@ async def test_retry_after_is_waited_for(member, llm):
 async def test_a_wait_past_the_time_left_fails_at_once_and_binds_later_calls(member, llm, as_date):
     llm.behaviour["*"] = status(429, Retry_After=formatdate(time.time() + 200, usegmt=True) if as_date else 200)
     limited = member()
-    for _ in range(2):
+    for cause in ("rate_limited", "held_back"):
         failed = await failure(limited)
-        assert failed.cause == "rate_limited"
+        assert failed.cause == cause
         assert 100 < failed.retry_after <= 200
     assert len(llm.requests) == 1
 

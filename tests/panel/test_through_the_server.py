@@ -15,14 +15,10 @@ FAULTS = {"hang": hang, "429": status(429), "500": status(500), "malformed": mal
 REQUEST = m.GenerateRequest(query=QUESTION, candidates=[m.Passage(id="pay", text=DUE, source="curated", readers=["*"])])
 
 
-def serving(llm, **settings):
-    panel = [llm.member(provider, provider, retries=0, breaker_failures=100, **settings) for provider in PROVIDERS]
-    return threaded_server({"panel": panel})
-
-
 @pytest.fixture(scope="module")
 def server(running_llm):
-    with serving(running_llm) as server:
+    panel = [running_llm.member(provider, provider, retries=0, breaker_failures=100) for provider in PROVIDERS]
+    with threaded_server({"panel": panel}) as server:
         yield server
 
 
@@ -38,14 +34,20 @@ def test_two_of_three_still_answer(server, llm, faulty, fault):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_one_of_three_is_an_outage_and_never_a_smaller_quorum(llm, fault):
+def test_one_of_three_is_an_outage_within_the_deadline_and_never_a_smaller_quorum(server, llm, fault):
     llm.behaviour |= dict.fromkeys(PROVIDERS[:2], FAULTS[fault])
-    seconds = 1 if fault == "hang" else 60
-    with serving(llm, timeout_seconds=seconds) as server, server.client() as client:
+    with server.client() as client, pytest.raises(TriShieldError) as outage:
+        client.generate(REQUEST, timeout=10)
+    assert (outage.value.code, outage.value.reason) == (grpc.StatusCode.UNAVAILABLE, "PANEL_UNAVAILABLE")
+    assert "25th" not in str(outage.value)
+
+
+def test_a_wait_past_the_deadline_is_passed_on_as_a_retry_hint(llm):
+    llm.behaviour["*"] = status(429, Retry_After=40)
+    with threaded_server({"panel": [llm.member()]}) as server, server.client() as client:
         with pytest.raises(TriShieldError) as outage:
-            client.generate(REQUEST, timeout=50)
-        assert (outage.value.code, outage.value.reason) == (grpc.StatusCode.UNAVAILABLE, "PANEL_UNAVAILABLE")
-        assert "25th" not in str(outage.value)
+            client.generate(REQUEST, timeout=30)
+        assert (outage.value.reason, outage.value.retry_after, len(llm.requests)) == ("PANEL_UNAVAILABLE", 40, 1)
 
 
 @pytest.mark.parametrize("ending", ["deadline", "cancel"])

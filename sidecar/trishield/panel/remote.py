@@ -18,6 +18,7 @@ from trishield.panel.wire import Wire
 _WORTH_RETRYING = frozenset({"unreachable", "server_error", "rate_limited"})
 _FIRST_BACKOFF_SECONDS = 0.25
 _MOST_HALVINGS = 3
+_MOST_SECONDS_KEPT_BACK = 1.0
 
 
 class RemoteMember:
@@ -41,11 +42,17 @@ class RemoteMember:
         await self._wire.close()
 
     async def _reply_in_time(self, prompt: Prompt) -> Reply:
-        seconds = self._settings.time_limit
+        seconds = limit = self._settings.time_limit
+        if prompt.deadline is not None:
+            # A little is kept back, so that the caller learns which member was late and not only that time ran out.
+            left = prompt.deadline - time.monotonic()
+            seconds = min(limit, left - min(left / 10, _MOST_SECONDS_KEPT_BACK))
         try:
             async with asyncio.timeout(seconds):
                 return await self._reply_that_fits(prompt, time.monotonic() + seconds, _MOST_HALVINGS)
         except TimeoutError:
+            if seconds < limit:
+                raise MemberFailed("deadline", "gave no reply before the call's deadline") from None
             raise MemberFailed("timeout", f"gave no reply within timeout_seconds ({seconds:g})") from None
 
     async def _reply_that_fits(self, prompt: Prompt, deadline: float, halvings: int) -> Reply:
@@ -88,10 +95,11 @@ class RemoteMember:
     async def _wait_as_asked(self, deadline: float) -> None:
         """A `Retry-After` binds every call to the member, not only the one that was told."""
         wait = self._not_before - time.monotonic()
+        if wait <= 0:
+            return
         if self._not_before >= deadline:
-            raise MemberFailed("rate_limited", f"asked for no calls for another {wait:.0f} s", retry_after=wait)
-        if wait > 0:
-            await asyncio.sleep(wait)
+            raise MemberFailed("held_back", f"asked for no calls for another {wait:.0f} s", retry_after=wait)
+        await asyncio.sleep(wait)
 
     async def _complete(self, chat: Chat) -> Completion:
         self._wire.sent.set(False)
