@@ -11,7 +11,6 @@ from typing import NamedTuple
 from trishield.panel.embedded.excerpts import terms
 from trishield.panel.embedded.questions import Question
 
-
 EXTRA_RELEVANCE = 0.15
 """Added to the fitted weight. The fit rewards the right words in any passage, even one about something else."""
 
