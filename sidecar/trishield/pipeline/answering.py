@@ -67,7 +67,9 @@ class Answering:
                 caller,
                 query,
                 lambda gatherer: gatherer.gather(caller, query, for_panel=True),
-                lambda ring, found: ring.verify(query.text, verification.answer, verification.quotes, found),
+                lambda ring, found: ring.verify(
+                    query.text, verification.answer, verification.quotes, found, deadline=caller.deadline
+                ),
             )
         )
 

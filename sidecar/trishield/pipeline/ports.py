@@ -163,7 +163,13 @@ class GenerationRing(Protocol):
         """For SUMMARISE the evidence is one document's passages in order, of any length; for CONVERSE it is empty."""
 
     def verify(
-        self, question: str, answer: str, quotes: Sequence[Quote], evidence: Sequence[Sequence[Passage]]
+        self,
+        question: str,
+        answer: str,
+        quotes: Sequence[Quote],
+        evidence: Sequence[Sequence[Passage]],
+        *,
+        deadline: float | None = None,
     ) -> AsyncIterator[Progress | Outcome]:
         """Checks a caller's own answer. Its citations are `quotes`, or `[id]` marks in its text."""
 

@@ -31,7 +31,10 @@ async def _weigh_voices(sitting: Sitting, answer: Position, shown: Sequence[Pass
         # The curated passages alone gave no answer, and there is no need to hear voices too few to matter.
         unheard = len({voice_of(passage) for passage in left})
         lead, runner_up, *_ = [*sorted((position.voices for position in positions), reverse=True), 0]
-        return any(passage.tier is Tier.STANDARD for passage in left) and lead < ratio * (runner_up + unheard)
+        if lead >= ratio * (runner_up + unheard) or all(passage.tier is Tier.CURATED for passage in left):
+            return False
+        # A conflict can be broken only by a further voice for one of its claims.
+        return lead >= ratio * runner_up or any(_may_support(sitting, position, left) for position in positions)
 
     # The answer's own voices have spoken. They are heard again only where they seem to contradict themselves.
     spoken = {voice_of(witness[0]) for witness in answer.witnesses if len(witness) == 1}
@@ -93,6 +96,13 @@ def _without(sitting: Sitting, passages: Sequence[Passage], position: Position) 
         if passage.id not in ids
         and not (voice_of(passage) in voices and sitting.agreement.mentions(passage.text, position.reply.claim))
     ]
+
+
+def _may_support(sitting: Sitting, position: Position, passages: Sequence[Passage]) -> bool:
+    """A claim that its own passages do not spell out, such as "yes", could be implied by any other."""
+    claim = position.reply.claim
+    spelled_out = any(sitting.agreement.mentions(passage.text, claim) for passage in position.passages)
+    return not spelled_out or any(sitting.agreement.mentions(passage.text, claim) for passage in passages)
 
 
 def _same_claim(sitting: Sitting, found: Position, positions: Sequence[Position]) -> Position | None:

@@ -1,9 +1,10 @@
 """Puts the question to the panel over one set of passages, and checks what comes back."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from trishield.model.answers import Citation
-from trishield.model.decisions import Check
+from trishield.model.decisions import Check, CheckResult
 from trishield.model.panel import Prompt, Reply
 from trishield.model.passages import Passage
 from trishield.pipeline.deliberation.sitting import PanelRefused, Sitting
@@ -56,11 +57,12 @@ def ground(sitting: Sitting, side: Sequence[Reply], shown: Sequence[Passage]) ->
 
     def merit(candidate: tuple[Reply, tuple[Citation, ...]]) -> tuple[bool, bool, int]:
         reply, citations = candidate
-        # The members agreed on claims, so a text that says something else is the last choice.
-        says_it = reply.text == reply.claim or sitting.agreement.mentions(reply.text, reply.claim)
-        return not link_check(reply.text, citations, shown).reason, says_it, len(reply.claim)
+        safe = link_check(reply.text, citations, shown).result is CheckResult.PASSED
+        return safe, sitting.agreement.bears_out(reply), len(reply.claim)
 
     reply, citations = max(sound, key=merit)
+    if not sitting.agreement.bears_out(reply):
+        reply = replace(reply, text=reply.claim)
     cited = [citation for _, its in sound for citation in its]
     return Position(reply, citations, witnesses([r.claim for r, _ in sound], cited, shown, sitting.agreement))
 

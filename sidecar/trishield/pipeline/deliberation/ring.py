@@ -29,9 +29,15 @@ class Deliberation:
         return self._sit(prompt, lambda sitting: procedure(sitting, self._steps(evidence)))
 
     def verify(
-        self, question: str, answer: str, quotes: Sequence[Quote], evidence: Sequence[Sequence[Passage]]
+        self,
+        question: str,
+        answer: str,
+        quotes: Sequence[Quote],
+        evidence: Sequence[Sequence[Passage]],
+        *,
+        deadline: float | None = None,
     ) -> AsyncIterator[Progress | Outcome]:
-        prompt = Prompt(Task.ANSWER, question)
+        prompt = Prompt(Task.ANSWER, question, deadline=deadline)
         return self._sit(prompt, lambda sitting: verify(sitting, answer, quotes, self._steps(evidence)))
 
     def _steps(self, evidence: Sequence[Sequence[Passage]]) -> list[list[Passage]]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from trishield.model.answers import Answer, Status
 from trishield.model.decisions import Check, CheckResult
-from trishield.model.panel import Prompt, Quote, Reply, Task
+from trishield.model.panel import Quote, Reply, Task
 from trishield.model.passages import Passage
 from trishield.model.trust import Tier
 from trishield.pipeline.deliberation.answering import seek_quorum
@@ -66,7 +66,7 @@ async def verify(sitting: Sitting, text: str, given: Sequence[Quote], steps: Seq
 
 
 async def _support(sitting: Sitting, statement: str, passages: Sequence[Passage]) -> Tally:
-    prompt = Prompt(Task.SUPPORT, sitting.prompt.question, statement=statement)
+    prompt = replace(sitting.prompt, task=Task.SUPPORT, statement=statement)
     tally = await sitting.vote("support", passages, prompt)
     sitting.record_consensus(tally)
     return tally

@@ -61,6 +61,15 @@ class Agreement:
         said = gist(claim)
         return said.polarity is None and bool(said.terms) and self._news(said) <= {*gist(text).terms}
 
+    def bears_out(self, reply: Reply) -> bool:
+        """The full text is about the claim, which is all that the members voted on."""
+        claim, text = gist(reply.claim), gist(reply.text)
+        if self._summaries or reply.text == reply.claim:
+            return True
+        if claim.polarity is not None:
+            return text.polarity in (None, claim.polarity)
+        return claim.numbers - self._asked <= text.numbers and not self._news(claim).isdisjoint(text.terms)
+
     def _contradict(self, ours: Gist, theirs: Gist) -> bool:
         if contradict(ours, theirs, self._asked, selective=self._summaries):
             return True

@@ -13,7 +13,7 @@ _TOKEN = regex.compile(
     regex.V1,
 )
 _SENTENCE_END = regex.compile(
-    r"(?<=[.!?][\"”')]?(?:\[\d+\])*)(?<!\b(?:\p{Lu}|Mrs?|Ms|Dr|St|No|vs?|Jr|Inc|e\.g|i\.e)\.)\s+(?=\P{Ll})"
+    r"(?<=[.!?][\"”')]?(?:\[\d{1,3}\]){0,4})(?<!\b(?:\p{Lu}|Mrs?|Ms|Dr|St|No|vs?|Jr|Inc|e\.g|i\.e)\.)\s+(?=\P{Ll})"
     r"|(?<=[。！？।؟])\s*|\n\s*(?=\P{Ll})"
 )
 _LATIN_ACCENT = regex.compile(r"(?<=\p{Latin})\p{M}+|\p{Cf}|['’]s\b")
