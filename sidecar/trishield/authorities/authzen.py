@@ -1,7 +1,8 @@
 """Live permissions, through the AuthZEN evaluations API."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -15,8 +16,17 @@ from trishield.model.passages import Passage
 _BATCH = 50
 
 
+class _Resource(NamedTuple):
+    """A caller's passages of one document may differ in metadata, and a policy may turn on it."""
+
+    id: str
+    source: str
+    metadata: frozenset[tuple[str, str]]
+
+
 class _Evaluation(BaseModel):
-    decision: bool
+    # A service that writes JSON from protobuf may leave a false value out.
+    decision: bool = False
 
 
 class _Evaluations(BaseModel):
@@ -30,14 +40,14 @@ class AuthzenPermissions(Endpoint):
         self._resource_type = settings.resource_type
 
     async def refused(self, tenant: Tenant, user: Principal, passages: Sequence[Passage]) -> set[PassageId]:
-        documents = list({passage.document_id: passage for passage in passages}.values())
-        batches = [documents[start : start + _BATCH] for start in range(0, len(documents), _BATCH)]
+        batches = _batches(map(_resource, passages))
         allowed = set().union(*await asyncio.gather(*(self._allowed(tenant, user, batch) for batch in batches)))
-        return {passage.id for passage in passages if passage.document_id not in allowed}
+        return {passage.id for passage in passages if _resource(passage) not in allowed}
 
-    async def _allowed(self, tenant: Tenant, user: Principal, documents: list[Passage]) -> set[str]:
-        # Cerbos refuses a subject with no id or no role, and an empty context.
-        properties = {"groups": list(user.groups), "cerbos.roles": ["user", *(f"group:{g}" for g in set(user.groups))]}
+    async def _allowed(self, tenant: Tenant, user: Principal, resources: list[_Resource]) -> set[_Resource]:
+        # Cerbos refuses a subject with no id, with no role or with a role twice, and an empty context.
+        groups = sorted(set(user.groups))
+        properties = {"groups": groups, "cerbos.roles": ["user", *(f"group:{group}" for group in groups)]}
         body = {
             "subject": {"type": "user", "id": user.user or "*", "properties": properties},
             "action": {"name": self._action},
@@ -46,14 +56,29 @@ class AuthzenPermissions(Endpoint):
                 {
                     "resource": {
                         "type": self._resource_type,
-                        "id": each.document_id,
+                        "id": each.id,
                         "properties": {"tenant": tenant, "source": each.source, "metadata": dict(each.metadata)},
                     }
                 }
-                for each in documents
+                for each in resources
             ],
         }
         decisions = (await self.post(body, _Evaluations)).evaluations
-        if len(decisions) != len(documents):
+        if len(decisions) != len(resources):
             raise self.failure("the wrong number of decisions")
-        return {each.document_id for each, reply in zip(documents, decisions, strict=True) if reply.decision}
+        return {each for each, reply in zip(resources, decisions, strict=True) if reply.decision}
+
+
+def _batches(resources: Iterable[_Resource]) -> list[list[_Resource]]:
+    """No id comes twice in a batch: Cerbos would give both the decision on one of them."""
+    batches: list[dict[str, _Resource]] = []
+    for resource in dict.fromkeys(resources):
+        batch = next((each for each in batches if len(each) < _BATCH and resource.id not in each), None)
+        if batch is None:
+            batches.append(batch := {})
+        batch[resource.id] = resource
+    return [list(batch.values()) for batch in batches]
+
+
+def _resource(passage: Passage) -> _Resource:
+    return _Resource(passage.document_id, passage.source, frozenset(passage.metadata.items()))

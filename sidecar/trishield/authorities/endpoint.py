@@ -32,6 +32,8 @@ class Endpoint:
         try:
             async with self._session.post(str(self._settings.url), json=body, allow_redirects=False) as response:
                 return shape.model_validate_json(await response.read(), strict=True)
+        except aiohttp.ClientResponseError as error:
+            raise self.failure(f"HTTP {error.status}") from None
         except (aiohttp.ClientError, TimeoutError, ValidationError) as error:
             raise self.failure(type(error).__name__) from None
 

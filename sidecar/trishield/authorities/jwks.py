@@ -2,8 +2,11 @@
 
 import asyncio
 import time
+from http.client import HTTPException
+from typing import Any
 
 import jwt
+from pydantic import BaseModel
 
 from trishield.authorities.settings import JwtSettings
 from trishield.model.errors import AuthorityUnavailable, InvalidInput, Unauthenticated
@@ -12,17 +15,22 @@ from trishield.model.identity import Principal
 # Asymmetric only: with a shared-secret algorithm, the published key would sign tokens too.
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
 _KEYS_FRESH_SECONDS = 300
-# A token with an unknown key id may mean new keys, but such tokens must not be able to flood the issuer.
-_REFETCH_SECONDS = 10
+# An unknown key id may mean new keys, but neither such tokens nor an outage may flood the issuer.
+_REFETCH_SECONDS = 1
 _CLOCK_SKEW_SECONDS = 30
+
+
+class _KeySet(BaseModel):
+    keys: list[dict[str, Any]]
 
 
 class JwtVerifier:
     def __init__(self, settings: JwtSettings) -> None:
         self._settings = settings
         self._issuer = jwt.PyJWKClient(str(settings.jwks_url), cache_jwk_set=False, timeout=5)
-        self._keys: dict[str | None, jwt.PyJWK] = {}
-        self._fetched = float("-inf")
+        self._keys: dict[str | None, dict[str, Any]] = {}
+        self._fetched = self._tried = float("-inf")
+        self._failure = ""
         self._fetching = asyncio.Lock()
 
     async def verify(self, token: str) -> Principal:
@@ -30,7 +38,7 @@ class JwtVerifier:
         try:
             claims = jwt.decode(
                 token,
-                await self._key(jwt.get_unverified_header(token).get("kid")),
+                await self._key(jwt.get_unverified_header(token)),
                 algorithms=_ALGORITHMS,
                 issuer=settings.issuer,
                 audience=settings.audience,
@@ -45,22 +53,30 @@ class JwtVerifier:
         except (jwt.PyJWTError, InvalidInput, UnicodeError) as error:
             raise Unauthenticated(f"the user token was refused ({type(error).__name__}); get a new one") from None
 
-    async def _key(self, key_id: str | None) -> jwt.PyJWK:
-        if self._is_due(key_id):
+    async def _key(self, header: dict[str, Any]) -> jwt.PyJWK:
+        key_id, algorithm = header.get("kid"), header.get("alg")
+        if algorithm not in _ALGORITHMS:
+            raise jwt.InvalidAlgorithmError
+        if not self._holds(key_id):
             async with self._fetching:
-                if self._is_due(key_id):
+                if not self._holds(key_id) and time.monotonic() - self._tried > _REFETCH_SECONDS:
                     await self._fetch()
-        if key_id not in self._keys:
-            raise Unauthenticated("the user token is signed with a key that its issuer does not publish")
-        return self._keys[key_id]
+        if self._holds(key_id):
+            # A key that names no algorithm serves any of its type.
+            return jwt.PyJWK(self._keys[key_id], self._keys[key_id].get("alg", algorithm))
+        if self._failure:
+            raise AuthorityUnavailable(f"could not fetch jwt.jwks_url ({self._failure})", retry_after=_REFETCH_SECONDS)
+        raise Unauthenticated("the user token is signed with a key that its issuer does not publish")
 
-    def _is_due(self, key_id: str | None) -> bool:
-        return time.monotonic() - self._fetched > (_KEYS_FRESH_SECONDS if key_id in self._keys else _REFETCH_SECONDS)
+    def _holds(self, key_id: str | None) -> bool:
+        return key_id in self._keys and time.monotonic() - self._fetched < _KEYS_FRESH_SECONDS
 
     async def _fetch(self) -> None:
         try:
-            published = await asyncio.to_thread(self._issuer.get_jwk_set)
-        except (jwt.PyJWTError, OSError, ValueError) as error:
-            raise AuthorityUnavailable(f"could not fetch jwt.jwks_url ({type(error).__name__})") from None
-        self._keys = {key.key_id: key for key in published.keys if key.public_key_use in ("sig", None)}
-        self._fetched = time.monotonic()
+            published = _KeySet.model_validate(await asyncio.to_thread(self._issuer.fetch_data))
+        except (jwt.PyJWTError, HTTPException, OSError, ValueError) as error:
+            self._failure = type(error).__name__
+        else:
+            self._keys = {key.get("kid"): key for key in published.keys if key.get("use", "sig") == "sig"}
+            self._fetched, self._failure = time.monotonic(), ""
+        self._tried = time.monotonic()

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 def int64(text: str) -> int:
     """A whole number that fits the wire's fields."""
-    if not 0 <= int(text) < 2**63:
-        raise typer.BadParameter("must be from 0 to 2^63 - 1")
+    if not str(text).isdecimal() or int(text) >= 2**63:
+        raise typer.BadParameter("must be a whole number below 2^63")
     return int(text)
 
 
