@@ -112,6 +112,14 @@ def measure_recall(store: Store, corpus: Corpus, size: int) -> None:
         print(f"recall@10, {share} readable{note}: {recall(found, truth):.3f}, fewest results {min(map(len, found))}")
 
 
+def read_through(folder: Path) -> None:
+    """Puts the store in the system's file cache, where a serving one is. The store's own caches stay cold."""
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("rb") as file:
+            while file.read(2**24):
+                pass
+
+
 STEPS = {"load": load, "time": measure, "recall": measure_recall, "contend": contend, "delete": delete}
 
 
@@ -125,10 +133,12 @@ def main() -> None:
     parser.add_argument("steps", nargs="+", choices=STEPS)
     arguments = parser.parse_args()
     corpus = Corpus(arguments.data, arguments.work, arguments.per_document)
+    folder = arguments.work / f"store-{arguments.passages}-{arguments.per_document}"
+    if "time" in arguments.steps:
+        read_through(folder)
     start = time.process_time()
     from trishield.store import open_store
 
-    folder = arguments.work / f"store-{arguments.passages}-{arguments.per_document}"
     with closing(open_store(arguments.postgres, folder, "benchmark", DIMENSION)) as store:
         print(f"import and open: {time.process_time() - start:.2f} s CPU")
         for step in arguments.steps:

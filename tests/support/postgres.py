@@ -3,13 +3,13 @@
 import itertools
 import os
 import pwd
-import shutil
+import stat
 import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from support.parts import free_port, missing, require_module
+from support.parts import free_port, missing, require_module, require_program
 
 
 def _installation():
@@ -22,11 +22,24 @@ def _installation():
     return missing("PostgreSQL with pgvector")
 
 
-def _link_or_copy(source, target):
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copy2(source, target)
+def _not_as_root(prefix, folder):
+    """What to put before a command, since PostgreSQL will not run as root.
+
+    The installation cannot be moved, and may lie in root's home. If so, a private mount namespace covers that folder
+    with an empty one that holds the installation alone. No permission is changed.
+    """
+    if os.geteuid() != 0:
+        return []
+    nobody = pwd.getpwnam("nobody")
+    os.chown(folder, nobody.pw_uid, nobody.pw_gid)
+    as_nobody = [require_program("setpriv"), f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
+    if not (closed := [path for path in prefix.parents if not path.stat().st_mode & stat.S_IXOTH]):
+        return as_nobody
+    script = (
+        'umask 022 && mkdir -p "$0" && mount --bind "$1" "$0" && mount -t tmpfs -o mode=755 tmpfs "$2" '
+        '&& mkdir -p "$1" && mount --bind "$0" "$1" && shift 2 && exec "$@"'
+    )
+    return [require_program("unshare"), "--mount", "sh", "-c", script, folder / "held", prefix, closed[-1], *as_nobody]
 
 
 class Postgres:
@@ -35,7 +48,7 @@ class Postgres:
         self._prefix = _installation()
         self._names = itertools.count()
         self._shared = None
-        self._user = {}
+        self._runner = _not_as_root(self._prefix, folder)
         self.port = free_port()
         self.settings = {
             "listen_addresses": "127.0.0.1",
@@ -43,19 +56,11 @@ class Postgres:
             "unix_socket_directories": "''",
             **settings,
         }
-        if os.geteuid() == 0:
-            # It will not run as root. The installation may lie in root's home, so `nobody` gets a copy it can reach.
-            nobody = pwd.getpwnam("nobody")
-            self._user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-            os.chown(folder, nobody.pw_uid, nobody.pw_gid)
-            if not all(path.stat().st_mode & 0o001 for path in (self._prefix, *self._prefix.parents)):
-                self._prefix = shutil.copytree(self._prefix, folder / "own", symlinks=True, copy_function=_link_or_copy)
-                self._prefix.chmod(0o755)
         self._run("initdb", "--no-sync", "--auth=trust", "--username=trishield", "--encoding=UTF8", "--no-locale")
 
     def _run(self, program, *arguments, check=True):
-        command = [self._prefix / "bin" / program, "-D", self._folder / "data", *arguments]
-        done = subprocess.run(command, cwd=self._folder, env={}, capture_output=True, text=True, **self._user)
+        command = [*self._runner, self._prefix / "bin" / program, "-D", self._folder / "data", *arguments]
+        done = subprocess.run(command, cwd=self._folder, env={"PATH": os.defpath}, capture_output=True, text=True)
         log = self._folder / "log"
         assert not (check and done.returncode), done.stderr + (log.read_text() if log.exists() else "")
 

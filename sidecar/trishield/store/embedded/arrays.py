@@ -15,12 +15,15 @@ class Growing:
         self._room = initial
         self.values = initial
 
-    def extend(self, more: NDArray[Any]) -> None:
-        used, needed = len(self.values), len(self.values) + len(more)
+    def reserve(self, needed: int) -> None:
         if needed > len(self._room):
             # The spare half costs no memory until it is written to.
             self._room = np.empty((2 * needed, *self._room.shape[1:]), self._room.dtype)
-            self._room[:used] = self.values
+            self._room[: len(self.values)] = self.values
+
+    def extend(self, more: NDArray[Any]) -> None:
+        used, needed = len(self.values), len(self.values) + len(more)
+        self.reserve(needed)
         self._room[used:needed] = more
         self.values = self._room[:needed]
 

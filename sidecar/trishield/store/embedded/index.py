@@ -57,10 +57,10 @@ class _Follower:
             self.shard = shard
             return shard
 
-    def rebuild(self) -> None:
-        """Searches use the old shard meanwhile."""
+    def compact(self) -> None:
+        """Reads the shard afresh, without its retired slots. Searches use the old one meanwhile."""
         with self.lock:
-            shard = Shard(self._dimension)
+            shard = self.catch_up().successor()
             with self._database.snapshot() as snapshot:
                 shard.follow(snapshot, self._tenant)
             self.shard = shard
@@ -133,7 +133,7 @@ class EmbeddedIndex:
         with follower.lock:
             shard = follower.catch_up()
             if shard.retired > max(SAVE_FROM, shard.live // 2):
-                follower.rebuild()
+                follower.compact()
             follower.save_if_behind(0.25)
 
     def erase_remains(self, tenant: Tenant) -> None:

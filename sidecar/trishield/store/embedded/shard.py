@@ -30,6 +30,7 @@ _VECTORS = select(passages.c.key, passages.c.vector).where(Among(passages.c.key,
 
 class Shard:
     def __init__(self, dimension: int, saved: Mapping[str, Any] | None = None) -> None:
+        self._dimension = dimension
         self._catalog = Catalog(saved)
         self._vectors = VectorSet(dimension, saved)
         self.sequence = int(saved["sequence"]) if saved else 0
@@ -43,6 +44,12 @@ class Shard:
     @property
     def retired(self) -> int:
         return len(self._vectors) - self.live
+
+    def successor(self) -> "Shard":
+        """Empty, with room for what this one holds, so that filling it makes no third copy of the vectors."""
+        shard = Shard(self._dimension)
+        shard._vectors.reserve(self.live)
+        return shard
 
     def follow(self, snapshot: Connection, tenant: int) -> None:
         """Takes in each document that changed after `sequence`. Writes, restarts and rebuilds all come this way."""

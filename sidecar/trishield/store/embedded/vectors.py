@@ -85,6 +85,9 @@ class VectorSet:
     def __len__(self) -> int:
         return len(self._keys.values)
 
+    def reserve(self, count: int) -> None:
+        self._halves.reserve(count)
+
     def extend(self, keys: Integers, encoded: bytes) -> None:
         self._keys.extend(keys)
         self._halves.extend(np.frombuffer(encoded, np.uint8).reshape(len(keys), 2 * self._dimension))
