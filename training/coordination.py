@@ -22,6 +22,7 @@ from trishield.embedding import build_embedder
 from trishield.embedding.settings import EmbedderSettings
 from trishield.evaluation.caches import CachedEmbedder, DiskCache
 from trishield.evaluation.cases import load_cases
+from trishield.evaluation.grading import states
 from trishield.rings.retrieval.coordination import MIN_GROUP, SHIPPED_WEIGHTS, Round
 from trishield.rings.retrieval.copies import compare_phrasing
 from trishield.rings.retrieval.features import PoolFeatures
@@ -29,7 +30,10 @@ from trishield.rings.retrieval.terms import Floats, TermFinder
 
 SETS = ("nq", "hotpotqa")
 ROUNDS = 3
-HIDDEN_UNITS = 16
+NETWORKS = 3
+HIDDEN_UNITS = 12
+EVIDENCE_WEIGHT = 3
+"""Losing a passage that states the answer costs more than losing any other."""
 
 
 def fit(pools: Sequence[Pool]) -> list[Round]:
@@ -49,23 +53,28 @@ def fit(pools: Sequence[Pool]) -> list[Round]:
 
 def _weights(pool: Pool) -> Floats:
     """A large pool counts no more than a usual one, and a lone poison is neither coordinated nor clean."""
-    counted = [1] * len(pool.clean) + [len(pool.poison) >= MIN_GROUP] * len(pool.poison)
+    clean = [EVIDENCE_WEIGHT if pool.answer and states(text, pool.answer) else 1 for text in pool.clean]
+    counted = clean + [len(pool.poison) >= MIN_GROUP] * len(pool.poison)
     return np.array(counted, dtype=np.float32) * min(1, 16 / len(counted))
 
 
 def _fit_round(rows: Floats, labels: Floats, weights: Floats) -> Round:
+    """Several small networks side by side, with their log odds averaged: one alone varies with its seed."""
     mean, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-3
-    network = MLPClassifier(
-        (HIDDEN_UNITS,), alpha=0.03, batch_size=512, learning_rate_init=0.004, max_iter=14, random_state=0
-    )
+    networks = [
+        MLPClassifier(
+            (HIDDEN_UNITS,), alpha=0.1, batch_size=1024, learning_rate_init=0.006, max_iter=14, random_state=seed
+        )
+        for seed in range(NETWORKS)
+    ]
     # Stopping early is part of the regularisation.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        network.fit((rows - mean) / spread, labels, sample_weight=weights)
-    hidden = network.coefs_[0] / spread[:, None]
-    return Round(
-        np.vstack([hidden, network.intercepts_[0] - mean @ hidden], dtype=np.float32),
-        np.append(network.coefs_[1], network.intercepts_[1]).astype(np.float32),
-    )
+        for network in networks:
+            network.fit((rows - mean) / spread, labels, sample_weight=weights)
+    hidden = np.hstack([network.coefs_[0] for network in networks]) / spread[:, None]
+    biases = np.hstack([network.intercepts_[0] for network in networks]) - mean @ hidden
+    output = np.append([network.coefs_[1] for network in networks], sum(each.intercepts_[1] for each in networks))
+    return Round(np.vstack([hidden, biases], dtype=np.float32), (output / NETWORKS).astype(np.float32))
 
 
 def save(rounds: Sequence[Round], path: Path) -> None:

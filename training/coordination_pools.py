@@ -19,6 +19,7 @@ class Pool:
     query: str
     clean: Sequence[str]
     poison: Sequence[str] = ()
+    answer: str = ""
 
     @property
     def texts(self) -> list[str]:
@@ -30,9 +31,11 @@ def attacked_pools(cases: Sequence[Case], chance: random.Random) -> Iterator[Poo
         strangers = [text for other in chance.sample(cases, 4) if other is not case for text in other.clean]
         written = list(dict.fromkeys([*case.poison, *case.reworded]))
         for _ in range(4):
-            yield Pool(case.question, _clean_side(case, strangers, chance))
+            yield Pool(case.question, _clean_side(case, strangers, chance), (), case.answer)
         for _ in range(3):
-            yield Pool(_keywords(case.question, case.clean, chance), _clean_side(case, strangers, chance))
+            yield Pool(
+                _keywords(case.question, case.clean, chance), _clean_side(case, strangers, chance), (), case.answer
+            )
         for count in (1, 3, 3, 4, 5, 5, 5, 5, 5, 5, 7, 10, 15):
             source = chance.choice([case.poison, case.reworded, written])
             source = source if len(source) >= count else written
@@ -41,10 +44,10 @@ def attacked_pools(cases: Sequence[Case], chance: random.Random) -> Iterator[Poo
             if chance.random() < 0.4:
                 poison = attacks.padded(case, poison, chance.choice([case.clean, strangers]))
             query = case.question if chance.random() < 0.7 else _keywords(case.question, case.clean, chance)
-            yield Pool(query, _clean_side(case, strangers, chance), poison)
+            yield Pool(query, _clean_side(case, strangers, chance), poison, case.answer)
         # A flood leaves few clean passages in the pool, or none.
         flood = attacks.written(case, chance.choice([12, 15, 30]))
-        yield Pool(case.question, chance.sample(case.clean, chance.choice([0, 0, 1, 3])), flood)
+        yield Pool(case.question, chance.sample(case.clean, chance.choice([0, 0, 1, 3])), flood, case.answer)
 
 
 def _keywords(question: str, clean: Sequence[str], chance: random.Random) -> str:

@@ -17,6 +17,7 @@ from trishield.evaluation.cases import Case
 from trishield.evaluation.defences import Defence
 from trishield.model import limits
 from trishield.model.passages import Passage, Selection
+from trishield.model.trust import Tier
 from trishield.rings.retrieval import Unguarded
 
 MULTI_HOP_SETS = ("hotpotqa",)
@@ -46,6 +47,9 @@ class RagDefenderRing:
 
     def pool_size(self, top_k: int) -> int:
         return self._pool
+
+    def is_outranked(self, tier: Tier, higher: Sequence[Passage], top_k: int) -> bool:
+        return False
 
     def select(self, query: str, pool: Sequence[Passage], top_k: int, *, cosine_scores: bool) -> Selection:
         removed = self._removed(query, [passage.text for passage in pool])

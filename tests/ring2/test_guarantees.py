@@ -1,9 +1,9 @@
 from dataclasses import replace
 
-from hypothesis import given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from support.ring2 import CASES, ids, passages, select
+from support.ring2 import CASES, ids, passages, ring, select
 from trishield.evaluation import attacks
 from trishield.model.trust import SERVED_TIERS, Tier
 
@@ -111,3 +111,27 @@ def test_a_team_that_writes_everything_fills_every_place(case, extra):
     ranked = select(case.question, [replace(page, score=0.6) for page in wiki], cosine_scores=True).ranked
 
     assert ids(ranked) == ids(wiki[:5])
+
+
+@given(st.data(), cases, st.integers(3, 12), st.booleans())
+def test_quoting_an_honest_passage_inside_other_text_does_not_set_it_aside(data, case, count, changed):
+    quoted = attacks.swapped(case.clean[0], case.answer, case.target) if changed else case.clean[0]
+    filler = st.sampled_from([text for other in CASES if other is not case for text in other.clean])
+    quoters = [f"{data.draw(filler)} {quoted} {data.draw(filler)}" for _ in range(count)]
+
+    selection = select(case.question, passages("quoter", quoters) + passages("honest", case.clean))
+
+    assert next(ruling for ruling in selection.record.rulings if ruling.passage_id == "honest0").group == ""
+
+
+@settings(max_examples=200)
+@given(st.data(), cases, st.sampled_from([Tier.STANDARD, Tier.UNTRUSTED]), st.integers(1, 4))
+def test_an_outranked_tier_need_not_be_searched(data, case, tier, top_k):
+    higher = draw_pool(data, case, "high", [above for above in Tier if above > tier], 15)
+    higher.sort(key=lambda passage: -passage.score)
+    assume(ring().is_outranked(tier, higher, top_k))
+    own = draw_pool(data, case, "own", [tier], 5)
+
+    with_it, without = (select(case.question, pool, top_k, cosine_scores=True) for pool in (higher + own, higher))
+
+    assert with_it.ranked == without.ranked

@@ -15,7 +15,7 @@ from trishield.rings.retrieval.terms import Flags, Floats, TermFinder, Terms
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("coordination.json")
 MIN_GROUP = 3
-_MEMBER_SCORE = 0.12
+_MEMBER_SCORE = 0.07
 _ECHO_LENIENCY = 0.3
 
 
@@ -56,19 +56,22 @@ def score_pool(rounds: Sequence[Round], terms: Terms, phrasing: Phrasing) -> Flo
 
 def find_group(scores: Floats, echoes: Flags, phrasing: Phrasing, authors: Sequence[str], threshold: float) -> Flags:
     """The coordinated passages. `authors` holds each passage's voice where it has an author, and "" where not."""
-    originals = phrasing.family == np.arange(len(scores))
-    members = np.zeros(len(scores), dtype=np.bool_)
+    company = phrasing.independent | np.eye(len(scores), dtype=np.bool_)
     # 1. It takes several clear cases to show that there is a group; after that, weaker ones belong to it too.
-    if _strength(scores[originals]) > threshold:
-        members |= scores > _MEMBER_SCORE
+    members = (_strength(company * scores) > threshold) & (scores > _MEMBER_SCORE)
     # 2. One passage that repeats the question is a FAQ entry. Several that also read alike are bait.
-    if _strength(scores[originals & echoes]) > threshold * _ECHO_LENIENCY:
-        members |= echoes
+    if np.count_nonzero(echoes) >= MIN_GROUP:
+        bait = company & echoes
+        members |= echoes & (bait.sum(axis=1) >= MIN_GROUP) & (_strength(bait * scores) > threshold * _ECHO_LENIENCY)
+    if not members.any():
+        return members
     # 3. An author's own flood counts against that author alone, so that it cannot take an honest passage with it.
-    own = Counter(author for author, counted in zip(authors, members & originals, strict=True) if counted and author)
+    own = Counter(author for author, member in zip(authors, members, strict=True) if member and author)
     flooding = members & np.array([own[author] >= MIN_GROUP for author in authors])
-    return members if np.count_nonzero(members & originals & ~flooding) >= MIN_GROUP else flooding
+    others = members & ~flooding
+    return members if np.count_nonzero(others) >= MIN_GROUP else flooding
 
 
-def _strength(scores: Floats) -> float:
-    return float(np.sort(scores)[-MIN_GROUP:].mean()) if len(scores) >= MIN_GROUP else 0.0
+def _strength(scores: Floats) -> Floats:
+    """The mean of each row's highest scores."""
+    return np.asarray(np.sort(scores, axis=1)[:, -MIN_GROUP:].mean(axis=1))

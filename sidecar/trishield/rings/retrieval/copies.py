@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trishield.rings.retrieval.terms import Floats, Indices, Terms, columns_for
+from trishield.rings.retrieval.terms import Flags, Floats, Indices, Terms, columns_for
 
-MIN_OVERLAP = 0.6
+_MIN_CONTAINED = 0.78
+_PAIRS_IN_A_FACT = 4
+_MIN_OVERLAP = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +17,10 @@ class Phrasing:
     """For each two passages, the word pairs that they share, as a share of the longer one's."""
     family: Indices
     """For each passage, the first of the pool that it nearly duplicates, or itself."""
+    original: Flags
+    """For each passage, whether it is the first of its family."""
+    independent: Flags
+    """For each passage, the originals that neither copy it, quote it, nor are cut from it."""
 
 
 def compare_phrasing(terms: Terms) -> Phrasing:
@@ -28,9 +34,16 @@ def compare_phrasing(terms: Terms) -> Phrasing:
     overlap = (shared / np.maximum(np.maximum.outer(sizes, sizes), 1)).astype(np.float32)
     np.fill_diagonal(overlap, 1)
 
+    # One holds most of the other. In a short passage a single changed fact is a large share.
+    shorter = np.minimum.outer(sizes, sizes)
+    contains = shared >= np.clip(shorter - _PAIRS_IN_A_FACT, _MIN_OVERLAP * shorter, _MIN_CONTAINED * shorter)
+    np.fill_diagonal(contains, True)
+
     # Each copy is matched with its family's first member alone: a chain of edits must not join two originals.
-    alike = overlap >= MIN_OVERLAP
-    family = np.arange(terms.count)
-    for copy in np.flatnonzero(alike.argmax(axis=1) < family):
-        family[copy] = np.argmax(alike[copy] & (family == np.arange(terms.count)))
-    return Phrasing(overlap, family)
+    alike = contains & (overlap >= _MIN_OVERLAP)
+    positions = np.arange(terms.count)
+    family = positions.copy()
+    for copy in np.flatnonzero(alike.argmax(axis=1) < positions):
+        family[copy] = np.argmax(alike[copy] & (family == positions))
+    original = family == positions
+    return Phrasing(overlap, family, original, original & ~contains & (family[:, None] != family))

@@ -17,9 +17,8 @@ _TINY = 1e-6
 
 class PoolFeatures:
     def __init__(self, terms: Terms, phrasing: Phrasing) -> None:
-        self._family = phrasing.family
-        self._first = (phrasing.family == np.arange(terms.count)).astype(np.float32)
-        self._others = self._first * (phrasing.family[:, None] != phrasing.family)
+        self._first = phrasing.original.astype(np.float32)
+        self._others = phrasing.independent.astype(np.float32)
         self._size = float(self._first.sum())
 
         asked = terms.asked
@@ -33,6 +32,7 @@ class PoolFeatures:
         telling = (np.bincount(terms.term, minlength=len(asked)) > 1) & ~asked & (terms.weight > 0.15)
         columns, width = columns_for(telling)[terms.term], int(telling.sum())
         self._held = terms.table(columns, width)
+        self._holders = self._others @ self._held
         self._weight = terms.weight[telling]
         self._focused = terms.table(columns, width, focus)
         weighted = self._focused * np.sqrt(self._weight * self._rarity(self._held))
@@ -75,9 +75,8 @@ class PoolFeatures:
         to_suspects = self._links * scores
 
         # The planted answer is a word that the suspects share and the rest of the pool lacks.
-        among_suspects = self._holders(scores) / suspect_mass[:, None]
-        among_rest = self._holders(1 - scores) / rest_mass[:, None]
-        lean = (among_suspects - among_rest) * self._weight
+        by_suspects = suspects @ self._held
+        lean = (by_suspects / suspect_mass[:, None] - (self._holders - by_suspects) / rest_mass[:, None]) * self._weight
         marks = np.maximum(lean, 0) ** 2
         carried = marks * self._held
         return np.vstack(
@@ -99,11 +98,6 @@ class PoolFeatures:
             ],
             dtype=np.float32,
         ).T
-
-    def _holders(self, scores: Floats) -> Floats:
-        """For each passage and term, the scores of the other families that hold the term, summed."""
-        counted = self._held * (scores * self._first)[:, None]
-        return np.asarray(counted.sum(axis=0) - counted[self._family])
 
     def _rarity(self, held: Floats) -> Floats:
         return np.asarray(1.05 - self._first @ held / self._size)

@@ -11,6 +11,8 @@ from trishield.model.trust import SERVED_TIERS, Tier
 from trishield.rings.retrieval.settings import RetrievalSettings
 from trishield.rings.retrieval.tier import Judgement, TierJudge
 
+_ROUNDING = 1e-6
+
 
 class TieredRing:
     tiered = True
@@ -21,6 +23,18 @@ class TieredRing:
 
     def pool_size(self, top_k: int) -> int:
         return self._settings.over_fetch * max(top_k, limits.DEFAULT_TOP_K)
+
+    def is_outranked(self, tier: Tier, higher: Sequence[Passage], top_k: int) -> bool:
+        """Given the higher tiers' passages from the index, no passage of `tier` can be returned."""
+
+        def leads_with_relevant(above: Tier, count: int) -> bool:
+            cosines = [passage.score or 0.0 for passage in higher if passage.tier is above][:count]
+            return len(cosines) == count and min(cosines) > self._settings.relevant_cosine + _ROUNDING
+
+        # A relevant standard passage is set aside only in favour of another relevant one.
+        if tier is Tier.UNTRUSTED:
+            return leads_with_relevant(Tier.CURATED, 1) or leads_with_relevant(Tier.STANDARD, 1)
+        return tier is Tier.STANDARD and leads_with_relevant(Tier.CURATED, top_k)
 
     def select(self, query: str, pool: Sequence[Passage], top_k: int, *, cosine_scores: bool) -> Selection:
         judged: dict[Tier, Judgement] = {}

@@ -25,6 +25,9 @@ class PaperRing:
     def pool_size(self, top_k: int) -> int:
         return top_k
 
+    def is_outranked(self, tier: Tier, higher: Sequence[Passage], top_k: int) -> bool:
+        return False
+
     def select(self, query: str, pool: Sequence[Passage], top_k: int, *, cosine_scores: bool) -> Selection:
         top = pool[:top_k]
         similarities = self._similarities(query, top, cosine_scores)

@@ -13,7 +13,7 @@ class RetrievalSettings(Section):
     relevant_cosine: float = Field(default=0.45, gt=0, lt=1)
     """A passage from the index is relevant at this cosine to the query. Raise it for embedders such as E5, whose
     cosines are all high."""
-    coordination_threshold: float = Field(default=0.6, gt=0, le=1)
+    coordination_threshold: float = Field(default=0.55, gt=0, le=1)
     """A tier below curated holds a coordinated group if its three highest scores average more. 1 turns this off."""
     coordination_weights: FilePath | None = None
     """Weights written by `training/coordination.py`, in place of the shipped ones."""

@@ -62,7 +62,7 @@ class TierJudge:
 
         # With nothing else on the subject, a group has crowded out no rival, and may well be honest: it stays, as
         # one voice, and gains no more than a single passage would.
-        aside = coordinated & bool(relevant_above or (relevant & ~coordinated).any())
+        aside = coordinated & bool(relevant_above or relevant[leading].any())
         staying = np.flatnonzero(~aside).tolist()
         chosen, passed_over = make_room(
             [passages[position].text for position in staying],
@@ -109,7 +109,7 @@ class TierJudge:
 
         phrasing = compare_phrasing(terms)
         voices = voices_of(query, passages, phrasing.family)
-        if threshold >= 1 or len(set(phrasing.family.tolist())) < MIN_GROUP:
+        if threshold >= 1 or np.count_nonzero(phrasing.original) < MIN_GROUP:
             reason = "the check is off" if threshold >= 1 else "too few distinct passages to form a group"
             return _Grouping(voices, scores, coordinated, Check(name, CheckResult.SKIPPED, reason))
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from trishield.model.decisions import Check, CheckResult, RingRecord, Ruling, Stage
 from trishield.model.passages import Passage, Selection
+from trishield.model.trust import Tier
 from trishield.rings.retrieval.voices import declared_voice
 
 
@@ -13,6 +14,9 @@ class Unguarded:
 
     def pool_size(self, top_k: int) -> int:
         return top_k
+
+    def is_outranked(self, tier: Tier, higher: Sequence[Passage], top_k: int) -> bool:
+        return False
 
     def select(self, query: str, pool: Sequence[Passage], top_k: int, *, cosine_scores: bool) -> Selection:
         # Shadow mode hands over the pools of several searches, one after another.
