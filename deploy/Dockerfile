@@ -8,7 +8,7 @@ RUN python -m venv /build/tools && /build/tools/bin/pip install --quiet uv
 COPY pyproject.toml README.md ./
 COPY sidecar sidecar
 # Compiled now, because a read-only root would have it compiled again at every start.
-RUN /build/tools/bin/uv venv --python python /opt/trishield \
+RUN python -m venv --without-pip /opt/trishield \
     && /build/tools/bin/uv pip install --python /opt/trishield --compile-bytecode --torch-backend cpu ".[$EXTRAS]"
 RUN /opt/trishield/bin/trishield models fetch && chmod -R a+rX /opt/trishield/models
 RUN mkdir /build/empty

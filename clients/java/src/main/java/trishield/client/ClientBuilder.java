@@ -3,6 +3,8 @@ package trishield.client;
 import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
+import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
+import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
 import io.opentelemetry.api.GlobalOpenTelemetry;
 import io.opentelemetry.api.OpenTelemetry;
 import java.nio.file.Path;
@@ -90,10 +92,12 @@ public final class ClientBuilder {
   private ManagedChannel channel() {
     var credentials = tls == null ? InsecureChannelCredentials.create() : tls.credentials();
     var channel = Grpc.newChannelBuilder(address(), credentials);
+    if (target.startsWith("unix:") && channel instanceof NettyChannelBuilder netty) {
+      // gRPC sets this TCP option on every socket, and Netty would warn of it at each connection.
+      netty.withOption(ChannelOption.SO_KEEPALIVE, null).overrideAuthority("localhost");
+    }
     if (tls != null && tls.serverName() != null) {
       channel.overrideAuthority(tls.serverName());
-    } else if (target.startsWith("unix:")) {
-      channel.overrideAuthority("localhost");
     }
     return channel.maxInboundMessageSize(MAX_MESSAGE_BYTES).build();
   }
