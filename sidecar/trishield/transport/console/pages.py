@@ -76,7 +76,8 @@ class Visit:
         if status == 200 and self.caller.tenants is None:
             tenants = [*await parts.control_workers.run(parts.store.tenants)]
         shared = {"visit": self, "link": self.link, "tier": parts.trust.tier, "done": done, "tenants": tenants}
-        return self.pages.render(name, status=status, **shared, **values)
+        # A whole document can take long enough to draw that other calls would wait.
+        return await parts.control_workers.run(self.pages.render, name, status=status, **shared, **values)
 
 
 def whole_number(field: str, text: str) -> int:
