@@ -94,9 +94,9 @@ def test_threads_share_a_few_processes_which_end_with_the_reader(started, monkey
         reader.read(document("html", "a"))
 
 
-@pytest.mark.parametrize(("fault", "cause"), [(None, "took over 3 s"), (signal.SIGSEGV, "crashed")])
+@pytest.mark.parametrize(("fault", "cause"), [(None, "took over 1 s"), (signal.SIGSEGV, "crashed")])
 def test_a_parser_that_hangs_or_crashes_costs_one_file(started, fault, cause):
-    with bounded(workers=1, timeout_seconds=60 if fault else 3) as reader, ThreadPoolExecutor(1) as pool:
+    with bounded(workers=1, timeout_seconds=60 if fault else 1) as reader, ThreadPoolExecutor(1) as pool:
         reader.read(document("html", "a"))
         started[0].send_signal(signal.SIGSTOP)
         os.waitpid(started[0].pid, os.WUNTRACED)
@@ -110,6 +110,11 @@ def test_a_parser_that_hangs_or_crashes_costs_one_file(started, fault, cause):
             reading.result(30)
         assert started[0].poll() is not None
         assert reader.read(document("html", "b")).text == "b"
+
+
+def test_a_file_that_takes_too_long_is_refused():
+    with bounded(timeout_seconds=0.3) as reader, pytest.raises(UnreadableDocument, match=r"took over 0\.3 s"):
+        reader.read(document("html", "<p>a</p>" * 2_000_000))
 
 
 def test_files_past_the_limits_are_refused_and_the_next_is_read():

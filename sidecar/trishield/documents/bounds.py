@@ -9,6 +9,8 @@ MAX_NESTING = 256
 MAX_HTML_NESTING = 5_000
 """Higher, since each tag that a careless page leaves open nests all that follows."""
 MAX_TEXT_CHARS = limits.MAX_DOCUMENT_BYTES
+WAITING_FACTOR = 5
+"""A parser is timed by its CPU, so that a busy machine refuses nothing. By the clock it gets this many times more."""
 
 
 class Bounds(NamedTuple):

@@ -10,7 +10,7 @@ class ReaderSettings(Section):
     """How many processes may parse Markdown, HTML, PDF and Word files at once. Each starts when first needed."""
 
     timeout_seconds: float = Field(default=120, gt=0, le=86_400)
-    """How long one file may take to parse before it is refused."""
+    """The CPU time that parsing one file may take before it is refused. By the clock it may take five times that."""
 
     memory_mib: int = Field(default=3_072, ge=256)
     """The address space of each parsing process, in MiB. A file that needs more is refused. Enforced on Linux."""

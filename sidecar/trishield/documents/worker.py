@@ -3,7 +3,6 @@
 import contextlib
 import importlib
 import json
-import math
 import mmap
 import pickle
 import resource
@@ -21,7 +20,6 @@ from trishield.model.errors import UnreadableDocument
 
 # A process that a large file has swollen is replaced, since allocators seldom give memory back.
 _RETIRE_ABOVE_BYTES = 192 * 2**20
-_GRACE_SECONDS = 5
 _STATM = Path("/proc/self/statm")
 
 
@@ -62,11 +60,11 @@ def serve(connection: Connection, memory_mib: int, timeout: float) -> None:
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             request = pickle.loads(connection.recv_bytes())
-            # The server keeps the time. This ends a hung parser whose server has died.
-            signal.alarm(math.ceil(timeout) + _GRACE_SECONDS)
+            # The signal ends the process even inside a C library, and even if the server has died.
+            signal.setitimer(signal.ITIMER_PROF, timeout)
             reply = _reply(request, memory_mib)
             reply["reusable"] = _resident_bytes() < _RETIRE_ABOVE_BYTES
-            signal.alarm(0)
+            signal.setitimer(signal.ITIMER_PROF, 0)
             connection.send_bytes(json.dumps(reply, ensure_ascii=False).encode(errors="replace"))
             del request, reply
 

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import pickle
+import signal
 import socket
 import struct
 import subprocess
@@ -12,7 +13,7 @@ import threading
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any
 
-from trishield.documents.bounds import Bounds
+from trishield.documents.bounds import WAITING_FACTOR, Bounds
 from trishield.documents.media import Format
 from trishield.model.documents import Content, HiddenText
 from trishield.model.errors import Overloaded, UnreadableDocument
@@ -37,7 +38,7 @@ class _Worker:
             ours.setblocking(True)
             theirs.setblocking(True)
             # A process that has stopped reading must not hold a large request, and its thread, for ever.
-            patience = struct.pack("ll", math.ceil(settings.timeout_seconds / 2), 0)
+            patience = struct.pack("ll", math.ceil(settings.timeout_seconds * WAITING_FACTOR / 2), 0)
             for option in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):
                 ours.setsockopt(socket.SOL_SOCKET, option, patience)
             self.process = subprocess.Popen(
@@ -86,21 +87,26 @@ class Workers:
         with self._turns:
             worker, reusable = self._take(), False
             try:
-                reply = worker.ask((kind, body, charset, self._bounds), timeout)
+                reply = worker.ask((kind, body, charset, self._bounds), timeout * WAITING_FACTOR)
                 reusable = reply["reusable"]
-            except (TimeoutError, BlockingIOError):
-                problem = f"reading the file took over {timeout:g} s; split it, or raise the readers' timeout_seconds"
-                raise UnreadableDocument(problem) from None
-            except (OSError, EOFError, ValueError):
-                if self._closed:
-                    raise Overloaded("the file readers have shut down; try again") from None
-                problem = f"it is corrupt, or needs over {self._settings.memory_mib:,} MiB (the readers' memory_mib)"
-                raise UnreadableDocument(f"the parser crashed on the file: {problem}") from None
+            except (OSError, EOFError, ValueError) as error:
+                worker.stop()
+                stalled = isinstance(error, TimeoutError | BlockingIOError)
+                raise self._failure(late=stalled or worker.process.returncode == -signal.SIGPROF) from None
             finally:
                 self._release(worker, reusable)
         if "error" in reply:
             raise UnreadableDocument(reply["error"])
         return Content(reply["text"], reply["title"], hidden=tuple(HiddenText(*entry) for entry in reply["hidden"]))
+
+    def _failure(self, *, late: bool) -> Overloaded | UnreadableDocument:
+        if self._closed:
+            return Overloaded("the file readers have shut down; try again")
+        if late:
+            problem = f"reading the file took over {self._settings.timeout_seconds:g} s"
+            return UnreadableDocument(f"{problem}; split it, or raise the readers' timeout_seconds")
+        problem = f"it is corrupt, or needs over {self._settings.memory_mib:,} MiB (the readers' memory_mib)"
+        return UnreadableDocument(f"the parser crashed on the file: {problem}")
 
     def _take(self) -> _Worker:
         with self._lock:
