@@ -48,7 +48,9 @@ def connect(
             with client:
                 yield client
         except rpc.TriShieldError as error:
-            raise TriShieldError(error.message if error.reason else f"{address}: {error.message}") from None
+            raise TriShieldError(
+                f"{address}: {error.message}" if error.reason == "UNAVAILABLE" else error.message
+            ) from None
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from trishield.pipeline.parts import Parts
 from trishield.pipeline.placing import Placer
 from trishield.pipeline.ports import IngestRing
 from trishield.pipeline.screening import ingest_record, judge
-from trishield.pipeline.supplied import is_stored_text
+from trishield.pipeline.stored_texts import StoredTexts
 
 
 class CandidateScreen:
@@ -33,21 +33,22 @@ class CandidateScreen:
                 corpus = self._placer.corpus(query.tenant)
                 around, vectors = Surroundings(corpus, corpus[:0]), parts.embedder.embed([p.text for p in passages])
                 results = [ring.place(each, row[None], around) for each, row in zip(results, vectors, strict=True)]
+            texts = StoredTexts(parts.store, query.tenant)
             kept, rulings = [], []
             for passage, judged in zip(passages, judge(parts.store, query.tenant, results), strict=True):
                 content = judged.screened.content
-                if judged.state is State.QUARANTINED and self._was_admitted(query, passage, content):
+                if judged.state is State.QUARANTINED and self._was_admitted(texts, passage, content):
                     judged = replace(judged, state=State.ACTIVE)
                 rulings.append(judged.ruling(passage.document_id, passage.tier, passage.id))
                 if judged.state is State.ACTIVE and content.text.strip():
                     kept.append(_as_screened(passage, content, max(passage.suspicion, judged.screened.suspicion)))
             return kept, conclude(ingest_record(ring, rulings, placed=ring.judges_at_query_time))
 
-    def _was_admitted(self, query: Query, passage: Passage, content: Content) -> bool:
+    def _was_admitted(self, texts: StoredTexts, passage: Passage, content: Content) -> bool:
         """The candidate is a piece of a document that the ledger serves, perhaps because an admin released it."""
         if not passage.edition or content.hidden or self._ring.judges_at_query_time:
             return False
-        return is_stored_text(self._parts.store, query.tenant, _as_screened(passage, content, passage.suspicion))
+        return texts.holds(_as_screened(passage, content, passage.suspicion))
 
 
 def _as_screened(passage: Passage, content: Content, suspicion: float) -> Passage:

@@ -6,15 +6,12 @@ from trishield.access.permissions import highest_tier
 from trishield.access.readers import refusal, with_ledger_facts
 from trishield.model.decisions import Ruling
 from trishield.model.identity import Caller
-from trishield.model.ids import Tenant
 from trishield.model.ledger import Standing
 from trishield.model.passages import Passage
 from trishield.model.requests import Query
 from trishield.model.trust import SourceSet, source_name
 from trishield.pipeline.parts import Parts
-from trishield.pipeline.ports import Store
-
-_EDITIONS_SEARCHED = 4
+from trishield.pipeline.stored_texts import StoredTexts
 
 
 def admit_supplied(
@@ -27,6 +24,7 @@ def admit_supplied(
     standing = parts.store.standing(query.tenant, {candidate.document_id for candidate in candidates})
     without_ledger = Standing({}, standing.revoked)
     readers, wanted = query.principal.readers, SourceSet.of(query.sources)
+    texts = StoredTexts(parts.store, query.tenant)
     admitted, refused = [], []
 
     def rule_on(passage: Passage, *checks: tuple[Passage, Standing]) -> None:
@@ -41,7 +39,7 @@ def admit_supplied(
         claimed = replace(candidate, source=source, tier=trust.tier(source))
         if caller.author is not None:
             claimed = replace(claimed, author="", claimed_author=claimed.author)
-        passage = _as_the_ledger_knows(parts, caller, query.tenant, claimed, standing)
+        passage = _as_the_ledger_knows(parts, caller, texts, claimed, standing)
         if passage.source not in wanted:
             continue
         # Someone may have indexed a document under the id of one that lives in the caller's own index. That must
@@ -49,7 +47,7 @@ def admit_supplied(
         disputed = passage.tier < claimed.tier or (passage.tier == claimed.tier and source not in ("", passage.source))
         # With no version label to go by, only its text shows whether a candidate comes from an earlier edition.
         if passage.edition > 1 and not (claimed.version and passage.version):
-            edition = _edition_holding(parts.store, query.tenant, passage)
+            edition = texts.latest_edition_with(passage)
             disputed |= edition is None
             passage = replace(passage, edition=edition or passage.edition)
         rule_on(passage, (passage, standing), *([(claimed, without_ledger)] if disputed else []))
@@ -60,31 +58,14 @@ def admit_supplied(
     return admitted, refused
 
 
-def _edition_holding(store: Store, tenant: Tenant, passage: Passage) -> int | None:
-    """The latest of its document's recent editions that holds the passage's text."""
-    bare = replace(passage, title="", metadata={})
-    recent = range(passage.edition, 0, -1)[:_EDITIONS_SEARCHED]
-    return next((number for number in recent if is_stored_text(store, tenant, replace(bare, edition=number))), None)
-
-
-def is_stored_text(store: Store, tenant: Tenant, passage: Passage) -> bool:
-    """All that the passage says is in the stored edition of its document."""
-    edition = store.edition(tenant, passage.document_id, passage.edition)
-    return (
-        edition is not None
-        and edition.body is not None
-        and passage.title in ("", edition.head.title)
-        and passage.metadata.items() <= edition.head.metadata.items()
-        and " ".join(passage.text.split()) in " ".join(edition.body.text.split())
-    )
-
-
-def _as_the_ledger_knows(parts: Parts, caller: Caller, tenant: Tenant, claimed: Passage, standing: Standing) -> Passage:
+def _as_the_ledger_knows(
+    parts: Parts, caller: Caller, texts: StoredTexts, claimed: Passage, standing: Standing
+) -> Passage:
     passage = with_ledger_facts(claimed, standing.heads.get(claimed.document_id))
     if passage is claimed:
         return claimed
     tier = parts.trust.tier(passage.source)
     # A caller that may not assert a tier cannot get it for its own text by borrowing a document's id.
-    if tier > highest_tier(caller, parts.trust) and not is_stored_text(parts.store, tenant, passage):
+    if tier > highest_tier(caller, parts.trust) and not texts.holds(passage):
         tier = claimed.tier
     return replace(passage, tier=tier)
