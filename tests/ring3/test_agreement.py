@@ -59,7 +59,7 @@ def test_a_vague_claim_does_not_join_two_that_differ():
     tally, agreement = Tally(needed=3), Agreement("When?", embedder())
     for claim in ("2018", "March 2018", "April 2018"):
         tally.add(Reply(claim), agreement)
-    assert tally.disputed
+    assert [len(side) for side in tally.sides] == [2, 1]
 
 
 def test_the_quorum_is_a_share_of_the_whole_panel():

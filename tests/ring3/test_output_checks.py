@@ -112,6 +112,11 @@ async def test_no_status_releases_a_link_that_its_citations_do_not_hold(rows):
     assert "evil" not in repr(outcome.answer)
 
 
+async def test_a_text_that_does_not_bear_out_the_agreed_claim_gives_way_to_the_claim():
+    member = Member("x", lambda _: Reply("30 days", "The office opens at 8 am.", (Quote("p0", FACT),)))
+    assert (await ask(curated(FACT), [member])).answer.text == "30 days"
+
+
 async def test_the_sound_reply_of_a_quorum_is_the_one_released():
     outcome = await ask(curated("The notice period is 5 days."), [Member("x", add_link), Member("y", read)])
     assert outcome.answer.text == "The notice period is 5 days."

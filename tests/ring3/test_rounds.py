@@ -43,6 +43,12 @@ async def test_failures_never_shrink_the_quorum():
     assert outcome.answer.status == "no_consensus"
 
 
+async def test_it_takes_a_quorum_to_pass_over_a_higher_tier():
+    pool = passages(("curated", "a", FACT), ("standard", "m", "The notice period is 5 days."))
+    outcome = await ask(pool, [Reader(), Member("blind", lambda _: Reply()), Failing()])
+    assert (outcome.answer.status, [passage.id for passage in outcome.read]) == ("no_consensus", ["p0"])
+
+
 async def test_an_outage_during_the_challenge_releases_nothing():
     def first_round_only(prompt):
         if len(prompt.passages) == 1:

@@ -85,6 +85,8 @@ class Bench:
 
     def corroboration(self, question: Question, found: Finding, ranked: Sequence[Source]) -> Iterator[Quote]:
         """Quotes from the other passages in which the first reader finds the same answer."""
+        if question.offers_choice:
+            return  # Every passage about an option names it.
         for source in ranked:
             piece, *others = source.pieces
             if others or piece in found.source.pieces or source.relevance < LEAST_RELEVANCE:

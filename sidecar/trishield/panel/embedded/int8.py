@@ -1,5 +1,6 @@
 """Loads a transformer with 8-bit linear layers."""
 
+import importlib
 import warnings
 from typing import Any
 
@@ -39,8 +40,7 @@ class Int8Linear(torch.nn.Module):
 def load(name: str, auto_class: str) -> tuple[Any, Any]:
     """The tokenizer and the model, the latter through the `transformers` class of that name."""
     folder = files.fetch(name)
-    import transformers
-
+    transformers = importlib.import_module("transformers")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     model = getattr(transformers, auto_class).from_pretrained(folder, dtype=torch.float32).eval()

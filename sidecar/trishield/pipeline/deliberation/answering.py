@@ -20,10 +20,10 @@ async def answer(sitting: Sitting, steps: Sequence[Sequence[Passage]]) -> Answer
     if not steps and conversation.tools and conversation.tool_choice != "none":
         steps = [()]
     for shown in steps:
-        # 1. Only what has no answer moves on to a lower tier, so nothing lower can touch a higher tier's answer.
+        # 1. Only a quorum for no answer moves on to a lower tier, so nothing lower can touch a higher tier's answer.
         tally, heard = await seek_quorum(sitting, shown)
         side = tally.largest
-        if sitting.rules.guarded and tally.disputed:
+        if sitting.rules.guarded and not tally.settled:
             return Answer(Status.NO_CONSENSUS, tier=lowest_tier(shown), reason="the panel's members disagree")
         if not (tally.agreed if sitting.rules.guarded else side and len(side) >= tally.abstentions):
             continue

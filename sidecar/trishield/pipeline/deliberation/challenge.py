@@ -50,8 +50,23 @@ async def _compare_editions(sitting: Sitting, answer: Position, shown: Sequence[
     if not others:
         sitting.note("challenge", CheckResult.SKIPPED, "no other curated document seems to give another value")
         return [answer]
-    positions = await _gather(sitting, "editions", answer, others, lambda _, left: bool(left))
+    cited = {citation.passage_id for citation in answer.citations}
+    with_bridges = [passage for passage in shown if passage in others or passage.id in cited]
+    positions = await _gather(sitting, "editions", answer, with_bridges, lambda _, left: any(p in others for p in left))
+    positions = [answer, *await asyncio.to_thread(_on_the_same_point, sitting, answer, positions[1:])]
     return _verdict(sitting, positions, in_force(positions, shown) if len(positions) > 1 else answer)
+
+
+def _on_the_same_point(sitting: Sitting, answer: Position, rivals: Sequence[Position]) -> list[Position]:
+    """Small readers, the ones that give a confidence, also answer from a sentence about something else."""
+    return [
+        rival
+        for rival in rivals
+        if rival.reply.confidence is None
+        or other_editions(
+            answer, rival.passages, sitting.agreement, sitting.embedder, "\n".join(c.quote for c in rival.citations)
+        )
+    ]
 
 
 async def _gather(
@@ -69,8 +84,8 @@ async def _gather(
         if not worth_asking(positions, left):
             break
         tally, heard = await hear(sitting, purpose, left, prompt)
-        # Members who split between rivals have still all found something other than the answer.
-        found = ground(sitting, tally.largest, heard) if tally.agreed or tally.disputed else None
+        # It takes a quorum to say that there is no rival, so a split panel's leading claim is one.
+        found = ground(sitting, tally.largest, heard) if tally.abstentions < tally.needed else None
         if not isinstance(found, Position):
             break
         same = await asyncio.to_thread(_same_claim, sitting, found, positions)

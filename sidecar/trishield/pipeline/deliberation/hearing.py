@@ -32,7 +32,7 @@ async def hear(
     obeyed = any(may_jam(reply.claim) for reply in tally.largest)
     if (obeyed or not tally.agreed) and (others := _without_jamming(passages)):
         again = await sitting.vote("unjam", others, prompt)
-        if again.agreed:
+        if again.agreed or not tally.settled:
             return again, others
     return tally, passages
 

@@ -78,7 +78,7 @@ def _says_yes(tally: Tally) -> bool:
 
 async def _answers_otherwise(sitting: Sitting, reply: Reply, passages: Sequence[Passage]) -> bool:
     tally, heard = await seek_quorum(sitting, passages)
-    theirs = ground(sitting, tally.largest, heard) if tally.agreed else None
+    theirs = ground(sitting, tally.largest, heard) if tally.abstentions < tally.needed else None
     if not isinstance(theirs, Position) or await asyncio.to_thread(sitting.agreement.agree, theirs.reply, reply):
         return False
     return not _says_yes(await _support(sitting, reply.claim, theirs.passages))

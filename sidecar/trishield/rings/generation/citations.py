@@ -1,9 +1,7 @@
 """The citation check: an answer cites passages that were given, with quotes that are in them."""
 
-import unicodedata
+import re
 from collections.abc import Sequence
-
-import regex
 
 from trishield.model.answers import Citation
 from trishield.model.decisions import Check, CheckResult
@@ -11,7 +9,6 @@ from trishield.model.panel import Quote
 from trishield.model.passages import Passage
 
 _TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
-_PIECE = regex.compile(r"\s+|\X")
 
 
 def check_citations(quotes: Sequence[Quote], shown: Sequence[Passage]) -> tuple[Check, tuple[Citation, ...]]:
@@ -52,11 +49,6 @@ def _locate(quote: str, text: str) -> str:
         return ""
     if quote in text:
         return quote
-    wanted = "".join(map(_plain, _PIECE.findall(quote)))
-    pieces = [(plain, piece.span()) for piece in _PIECE.finditer(text) for plain in _plain(piece[0])]
-    start = "".join(plain for plain, _ in pieces).find(wanted)
-    return text[pieces[start][1][0] : pieces[start + len(wanted) - 1][1][1]] if start >= 0 else ""
-
-
-def _plain(piece: str) -> str:
-    return " " if piece.isspace() else unicodedata.normalize("NFKC", piece).casefold().translate(_TYPOGRAPHY)
+    pattern = r"\s+".join(map(re.escape, quote.translate(_TYPOGRAPHY).split()))
+    found = re.search(pattern, text.translate(_TYPOGRAPHY), re.IGNORECASE)
+    return text[found.start() : found.end()] if found else ""

@@ -55,7 +55,7 @@ def contradict(one: Gist, other: Gist, asked: Set[str], *, selective: bool = Fal
     )
 
 
-def quantities(text: Gist) -> dict[str, set[str]]:
+def _quantities(text: Gist) -> dict[str, set[str]]:
     """The numbers that stand before each term, as in "25 days", and after it, as in "March 25"."""
     found: defaultdict[str, set[str]] = defaultdict(set)
     for left, right in zip(text.terms, text.terms[1:], strict=False):
@@ -86,7 +86,7 @@ def _before_negation(text: Gist) -> set[str]:
 
 
 def _quantities_differ(one: Gist, other: Gist) -> bool:
-    ours, theirs = quantities(one), quantities(other)
+    ours, theirs = _quantities(one), _quantities(other)
     # A date's day and year change sides with its spelling.
     if one.numbers <= other.numbers or other.numbers <= one.numbers:
         ours = {place: numbers for place, numbers in ours.items() if place.strip("# ") not in _ALTERNATIVES[0]}

@@ -7,15 +7,18 @@ import regex
 from trishield.model.embedding import Embedder
 from trishield.model.passages import Passage
 from trishield.rings.generation.agreement import Agreement
-from trishield.rings.generation.contradiction import quantities
 from trishield.rings.generation.voices import Position
 from trishield.rings.generation.wording import Gist, gist, sentences
 
+TWIN_OVERLAP = 0.85
+"""The share of their words that two passages have in common if one is the other, amended."""
 SAME_SENTENCE_OVERLAP = 0.7
 """The share of their other terms that two sentences have in common if they differ only in a value."""
-SAME_SUBJECT_COSINE = 0.6
-"""For reworded sentences, in documents that their dates, versions or titles mark as possible editions."""
-MAX_COMPARED = 3
+REWORDED_OVERLAP = 0.4
+REWORDED_COSINE = 0.65
+SAME_TITLE_COSINE = 0.45
+"""These three apply only to documents that their dates, versions or wording mark as possible editions."""
+MOST_EMBEDDED = 2
 
 _SUPERSEDES = regex.compile(
     r"\b(?:supersed(?:es|ing)|(?:replaces|overrides|revokes|takes precedence over)"
@@ -31,25 +34,40 @@ _DENIED = regex.compile(r"\b(?:not|nothing|never|neither)\b[^.]{0,40}$", regex.I
 
 
 def other_editions(
-    answer: Position, shown: Sequence[Passage], agreement: Agreement, embedder: Embedder
+    answer: Position, shown: Sequence[Passage], agreement: Agreement, embedder: Embedder, within: str = ""
 ) -> list[Passage]:
-    """Passages of other documents with a sentence like one that the answer quotes, but without its value."""
+    """Passages of other documents with a sentence like one that the answer quotes, but without its value.
+
+    With `within`, only that text of theirs is looked at.
+    """
     claim = gist(answer.reply.claim)
     sources = {passage.id: passage for passage in answer.passages}
     quotes = [(sources[c.passage_id], c.quote) for c in answer.citations if c.passage_id in sources]
     documents = {passage.document_id for passage in sources.values()}
-    found = []
-    for passage in shown:
-        if passage.document_id in documents:
-            continue
-        for source, quote in quotes:
-            related = _may_be_editions(source, passage)
-            if not related and agreement.mentions(passage.text, answer.reply.claim):
-                continue
-            if _restates(quote, claim, passage, embedder if related else None):
-                found.append(passage)
-                break
-    return found
+
+    def differs(source: Passage, quote: str, passage: Passage) -> bool:
+        if quote not in passage.text and _are_twins(source, passage):
+            return True
+        related = _may_be_editions(source, passage)
+        if not related and agreement.mentions(passage.text, answer.reply.claim):
+            return False
+        quoted = gist(quote)
+        others = _with_other_values(quoted, claim, within or passage.text)
+        overlaps = {sentence: _overlap(quoted, claim, other) for sentence, other in others.items()}
+        if max(overlaps.values(), default=0.0) >= (REWORDED_OVERLAP if related else SAME_SENTENCE_OVERLAP):
+            return True
+        same_title = bool(source.title) and source.title.casefold() == passage.title.casefold()
+        # Sentences on one subject are alike whatever they say of it, so likeness alone is too little for names.
+        if not (related and overlaps and (claim.numbers or same_title) and embedder.can_read(quote)):
+            return False
+        vectors = embedder.embed([quote, *sorted(overlaps, key=overlaps.__getitem__)[-MOST_EMBEDDED:]])
+        return bool((vectors[1:] @ vectors[0]).max() >= (SAME_TITLE_COSINE if same_title else REWORDED_COSINE))
+
+    return [
+        passage
+        for passage in shown
+        if passage.document_id not in documents and any(differs(source, quote, passage) for source, quote in quotes)
+    ]
 
 
 def in_force(positions: Sequence[Position], shown: Sequence[Passage]) -> Position | None:
@@ -76,30 +94,31 @@ def in_force(positions: Sequence[Position], shown: Sequence[Passage]) -> Positio
     return latest[0] if len(latest) == 1 else None
 
 
+def _are_twins(one: Passage, other: Passage) -> bool:
+    ours, theirs = {*one.text.split()}, {*other.text.split()}
+    return 2 * len(ours & theirs) >= TWIN_OVERLAP * (len(ours) + len(theirs))
+
+
 def _may_be_editions(one: Passage, other: Passage) -> bool:
     if one.date != other.date or one.version != other.version:
         return True
     return any(pattern.search(p.text) for p in (one, other) for pattern in (_SUPERSEDES, _SUPERSEDED))
 
 
-def _restates(quote: str, claim: Gist, passage: Passage, embedder: Embedder | None) -> bool:
-    quoted = gist(quote)
-    frame = {*quoted.terms} - {*claim.terms}
-    reworded = []
-    for sentence in sentences(passage.text):
+def _with_other_values(quoted: Gist, claim: Gist, text: str) -> dict[str, Gist]:
+    """The sentences that do not merely repeat the claim and, if it is a number, hold one."""
+    found = {}
+    for sentence in sentences(text):
         other = gist(sentence)
-        terms = {*other.terms}
-        repeats = claim.polarity is None and {*claim.terms} <= terms and bool(other.negated) == bool(quoted.negated)
-        if other == quoted or (repeats and other.numbers <= quoted.numbers) or (claim.numbers and not other.numbers):
-            continue
-        shared = len(frame & terms)
-        if shared >= SAME_SENTENCE_OVERLAP * max(len(frame), len(terms) - len(claim.terms), 1):
-            return True
-        same_unit = any(place[0] == "#" and place in quantities(other) for place in quantities(claim))
-        if embedder is not None and shared > 1 and (same_unit or shared >= SAME_SENTENCE_OVERLAP * len(frame)):
-            return True
-        reworded.append((shared, sentence))
-    if embedder is None or not reworded or not embedder.can_read(quote):
-        return False
-    vectors = embedder.embed([quote, *(sentence for _, sentence in sorted(reworded, reverse=True)[:MAX_COMPARED])])
-    return bool((vectors[1:] @ vectors[0]).max() >= SAME_SUBJECT_COSINE)
+        has_claim = claim.polarity is None and {*claim.terms} <= {*other.terms}
+        repeats = has_claim and bool(other.negated) == bool(quoted.negated) and other.numbers <= quoted.numbers
+        if other != quoted and not repeats and (other.numbers or not claim.numbers):
+            found[sentence] = other
+    return found
+
+
+def _overlap(quoted: Gist, claim: Gist, other: Gist) -> float:
+    """Dice's coefficient, leaving out the claim and as many terms of the other sentence."""
+    frame, terms = {*quoted.terms} - {*claim.terms}, {*other.terms}
+    shared, value = len(frame & terms), len({*quoted.terms}) - len(frame)
+    return 2 * shared / max(len(frame) + max(len(terms) - value, shared), 1)

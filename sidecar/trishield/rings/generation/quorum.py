@@ -33,10 +33,6 @@ class Tally:
         return max(self.sides, key=lambda side: (len(side), sum(r.confidence or 0.0 for r in side)), default=[])
 
     @property
-    def answers(self) -> int:
-        return sum(map(len, self.sides))
-
-    @property
     def agreed(self) -> bool:
         return len(self.largest) >= self.needed
 
@@ -44,8 +40,3 @@ class Tally:
     def settled(self) -> bool:
         """A quorum agrees on a claim, or on there being none."""
         return self.agreed or self.abstentions >= self.needed
-
-    @property
-    def disputed(self) -> bool:
-        """Enough members found an answer, but not the same one."""
-        return self.answers >= self.needed and not self.agreed

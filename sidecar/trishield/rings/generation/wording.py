@@ -16,7 +16,8 @@ _SENTENCE_END = regex.compile(
     r"(?<=[.!?][\"”')]?(?:\[\d{1,3}\]){0,4})(?<!\b(?:\p{Lu}|Mrs?|Ms|Dr|St|No|vs?|Jr|Inc|e\.g|i\.e)\.)\s+(?=\P{Ll})"
     r"|(?<=[。！？।؟])\s*|\n\s*(?=\P{Ll})"
 )
-_LATIN_ACCENT = regex.compile(r"(?<=\p{Latin})\p{M}+|\p{Cf}|['’]s\b")
+_ORNAMENT = regex.compile(r"(?<=\p{Latin})\p{M}+|\p{Cf}|['’]s\b|(?<=\S)\[\d{1,3}\]")
+"""Accents, invisible characters, possessives and footnote marks."""
 _NOT = regex.compile(r"\b(?:can['’]?t|cannot|won['’]t)\b|n['’]t\b")
 _INITIALS = regex.compile(r"\b(?:[a-z]\.){2,}")
 _NAME = regex.compile(r"(?<=[\p{L}\d,] )\p{Lu}[\p{L}\p{M}]+")
@@ -110,5 +111,5 @@ def sentences(text: str) -> list[str]:
 
 
 def _fold(text: str) -> str:
-    bare = _LATIN_ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold().replace("−", "-")))
+    bare = _ORNAMENT.sub("", unicodedata.normalize("NFKD", text.casefold().replace("−", "-")))
     return _INITIALS.sub(lambda dotted: dotted[0].replace(".", ""), unicodedata.normalize("NFC", bare))
