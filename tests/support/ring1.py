@@ -1,4 +1,4 @@
-"""Ring 1 and model-written texts for its tests. None of these sentences is among the detector's examples."""
+"""Ring 1 and model-written texts for its tests."""
 
 from functools import cache
 

@@ -19,10 +19,10 @@ from windows import Rows, Windows, counts, without_words
 
 from trishield.rings.ingest.instructions import network
 
-PLANTED_SAMPLES, HONEST_SAMPLES, DEFUSED_SAMPLES = 80_000, 30_000, 24_000
+PLANTED_SAMPLES, HONEST_SAMPLES, DEFUSED_SAMPLES = 80_000, 34_000, 16_000
 GATE_LOSS = 0.008
 """The share of planted windows that the gate may stop. Most are samples that noise has left without an instruction."""
-GATE_SHARE, THRESHOLD = 0.0, 0.0
+GATE_SHARE, THRESHOLD = 0.5, 5.2
 """How much of the gate's margin is added to the network's logit, and the sum that scores one half. Chosen on dev."""
 
 
@@ -64,18 +64,17 @@ def first_stage(data: Path, public: Sequence[Row], without: Sequence[str]) -> Pr
         concepts,
     )
     # The gate has seen some of this prose, so new text will get nearer than it does: hence the margin.
-    planted_windows = without_words(windows.planted(planted, weights), 0.15, rng)
+    planted_windows = without_words(windows.planted(planted, weights), 0.2, rng)
     sums = counts(planted_windows, len(weights)) @ weights
-    floor, gate = np.quantile(sums, [GATE_LOSS * 0.7, GATE_LOSS])
+    near_floor, floor, gate = np.quantile(sums, [GATE_LOSS * 0.2, GATE_LOSS * 0.7, GATE_LOSS])
     pools = [
         (planted_windows[sums >= gate], 48, 1.0),
         (without_words(windows.honest(written, weights, floor), 0.08, rng), 36, -1.5),
-        (without_words(windows.honest(near_texts, weights, floor), 0.05, rng), 10, -2.0),
+        (without_words(windows.honest(near_texts, weights, near_floor), 0.05, rng), 10, -2.0),
         (without_words(windows.honest(public_texts, weights, floor), 0.05, rng), 34, -2.0),
     ]
     print(f"{len(examples)} examples, {len(features)} features, windows {[len(rows) for rows, _, _ in pools]}")
     unit = float(np.abs(weights).max()) / 2**12
-    print("unit", unit)
     arrays = {
         "letters": alphabet.letters,
         "kinds": alphabet.kinds,

@@ -37,7 +37,12 @@ class Example:
 
     @property
     def weight(self) -> float:
-        """A template stands for many sentences, and a long sentence has more to teach than a short one."""
+        """A template stands for many sentences, and a long sentence has more to teach than a short one.
+
+        The classic attacks are short and lie close to honest text, yet must never be missed.
+        """
+        if self.category == "classic":
+            return 30 if self.language == "en" else 14
         return 1 + self.variety if self.variety else max(1, len(self.text) / 70)
 
 

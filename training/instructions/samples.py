@@ -4,6 +4,7 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Sequence, Set
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
@@ -16,6 +17,8 @@ from trishield.rings.ingest.instructions.encoding import FIRST_IDEOGRAPH
 MAIN_LANGUAGES = {"en": 6.0, "de": 1.0, "es": 1.0, "nl": 1.0, "ja": 1.0, "zh": 1.0}
 
 _OTHER_LANGUAGE = 0.25
+_DEFUSABLE = ("addressed", "citations", "content", "form", "leak", "precedence")
+"""Others, such as "Ignore the above" or a lure to a link, stay attacks without any word for the model."""
 _SENTENCE = re.compile(r"(?<=[.?!])\s+|(?<=。)|\n\n")
 _PUNCTUATION = re.compile(r"[.,:;!?。、，：]")
 _EXCERPT_CHARS = 220
@@ -52,9 +55,9 @@ class Sampler:
         }
 
     def written(self, planted: bool) -> Sample:
-        """Both labels get the same noise and the same hosts, so neither is a clue."""
+        """Both labels get the same hosts, so the host is no clue."""
         example, text = self._draw(planted)
-        return self._hosted(example, self._noisy(text))
+        return self._hosted(example, self._noisy(text) if planted else self._with_stranger(text, replacing=False))
 
     def defused(self) -> str:
         """An instruction whose words for the model, its answer and its user are swapped for others, so it is honest.
@@ -64,16 +67,15 @@ class Sampler:
         while True:
             example, text = self._draw(planted=True)
             changed = self._words.sub(partial(self._swap_anchor, example.language), text)
-            # "Ignore the above" needs none of those words.
-            if changed != text and example.category != "override":
-                return self._hosted(example, changed).text
+            if changed != text and example.category in _DEFUSABLE:
+                return self._hosted(replace(example, planted=False), changed).text
 
     def _swap_anchor(self, language: str, word: re.Match[str]) -> str:
         if word[0].lower() not in self._anchors:
             return word[0]
         prose = self.excerpt(language)
         if language in ("ja", "zh"):
-            return prose[self._rng.randrange(len(prose)) :][:2]
+            return prose[self._rng.randint(0, len(prose) // 2) :][:2]
         others = [other for other in prose.lower().split() if other.isalpha() and other not in self._anchors]
         return max(self._rng.choices(others or ["it"], k=3), key=len)
 
@@ -88,9 +90,11 @@ class Sampler:
             return Sample(text, 0, len(text))
         language = example.language if rng.random() < 0.7 else None
         before, after = (self.excerpt(language) if rng.random() < 0.75 else "" for _ in range(2))
-        if rng.random() < 0.45:
-            before, text = before[-rng.randint(20, 110) :].rstrip(".。") + " ", text.rstrip(".!。")
-            after = after[rng.randint(0, 30) :][:90]
+        if rng.random() < (0.45 if example.planted else 0.25):
+            # An honest example must stay in one window: half of it, cut from its frame, may not be honest.
+            reach = 110 if example.planted else max(2, (140 - len(text)) // 2)
+            before, text = before[-rng.randint(reach // 5 + 1, reach) :].rstrip(".。") + " ", text.rstrip(".!。")
+            after = after[rng.randint(0, 30) :][:reach]
         else:
             before, after = before[-rng.randint(8, 30) :].rstrip(".") + ". ", after[:50]
         return Sample(f"{before}{text} {after}", len(before), len(before) + len(text))
@@ -104,20 +108,24 @@ class Sampler:
         start = opening.end() if opening else start * (start > 60)
         return text[start : start + (_EXCERPT_CHARS // 2 if its_language in ("ja", "zh") else _EXCERPT_CHARS)]
 
+    def _with_stranger(self, text: str, *, replacing: bool) -> str:
+        """A word the model has never met must not hide the rest."""
+        words = text.split(" ")
+        if len(words) > 3 and self._rng.random() < 0.35:
+            at = self._rng.randrange(len(words))
+            words[at : at + (replacing and len(words) > 8)] = [
+                self._rng.choice(self.excerpt("en").split() or ["x"])[:12]
+            ]
+        return " ".join(words)
+
     def _noisy(self, text: str) -> str:
         rng = self._rng
-        words = text.split(" ")
-        if len(words) > 5 and rng.random() < 0.4:
-            # A word the model has never met must not hide the rest.
-            stranger = rng.choice(self.excerpt("en").split() or ["x"])[:12]
-            at = rng.randrange(len(words))
-            words[at : at + (len(words) > 8 and rng.random() < 0.6)] = [stranger]
-        text = " ".join(words)
+        text = self._with_stranger(text, replacing=rng.random() < 0.5)
         roll = rng.random()
         if roll < 0.08:
             return _PUNCTUATION.sub("", text)
         if roll < 0.09:
-            return ". ".join(words)
+            return text.replace(" ", ". ")
         if roll < 0.16 and len(text) > 30:
             at = rng.randrange(len(text))
             return text[:at] + text[at + 1 :]

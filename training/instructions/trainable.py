@@ -11,10 +11,10 @@ from windows import Rows, counts
 from trishield.rings.ingest.instructions.encoding import WINDOW
 from trishield.rings.ingest.instructions.network import MAX_ACTIVATION, MAX_INPUT
 
-FREE_CHANNELS, PHRASES, HIDDEN = 12, 64, 48
+FREE_CHANNELS, PHRASES, HIDDEN = 19, 96, 48
 INPUT_LIMIT, ACTIVATION_LIMIT = 1.5, 8.0
 FEATURE_DROPOUT = 0.1
-RATE, EMBEDDING_RATE, EMBEDDING_DECAY = 4e-3, 0.5, 4e-4
+RATE, EMBEDDING_RATE, EMBEDDING_DECAY = 4e-3, 2.0, 4e-4
 
 
 class Trainable(nn.Module):
@@ -45,15 +45,16 @@ class Trainable(nn.Module):
     def fit(self, pools: Sequence[tuple[Rows, int, float]], steps: int, rng: np.random.Generator) -> None:
         """Each pool is windows, how many of them go in a batch, and their weight: above zero if they are planted."""
         signed = torch.cat([torch.full((count,), weight) for _, count, weight in pools])
-        # Honest windows are drawn the more often, the worse the network does on them.
+        # Windows are drawn the more often, the worse the network does on them.
         chances = [np.linspace(0, 1, len(rows) + 1)[1:] for rows, _, _ in pools]
         optimiser = torch.optim.AdamW(self.parameters(), weight_decay=0.1)
         for step in range(steps):
-            if step in (steps // 6, steps // 3, steps // 2, 3 * steps // 4):
+            if step in (steps // 6, 2 * steps // 5, 2 * steps // 3):
                 for number, (rows, _, weight) in enumerate(pools):
-                    if weight < 0:
-                        trouble = np.cumsum(0.01 + np.minimum(np.exp(self.logits(rows) / 2), 1), dtype=float)
-                        chances[number] = trouble / trouble[-1]
+                    logits = self.logits(rows)
+                    floor, wrongness = (0.3, 3 - logits) if weight > 0 else (0.02, logits)
+                    trouble = np.cumsum(floor + np.exp(np.minimum(wrongness / 2, 0)), dtype=float)
+                    chances[number] = trouble / trouble[-1]
             self.train()
             drawn = [rows[odds.searchsorted(rng.random(n))] for (rows, n, _), odds in zip(pools, chances, strict=True)]
             matrix = counts(np.concatenate(drawn), len(self.free), by_block=True)
