@@ -29,6 +29,7 @@ const (
 	ErrStoreUnavailable     Reason = "STORE_UNAVAILABLE"
 	ErrAuthorityUnavailable Reason = "AUTHORITY_UNAVAILABLE"
 	ErrPanelUnavailable     Reason = "PANEL_UNAVAILABLE"
+	ErrShuttingDown         Reason = "SHUTTING_DOWN"
 )
 
 func (r Reason) Error() string { return string(r) }
