@@ -1,5 +1,6 @@
 import pytest
 
+from support.access import client, tenant  # noqa: F401
 from support.panel import readers
 from support.server import threaded_server
 
@@ -9,14 +10,3 @@ def server():
     config = {"http_listen": "127.0.0.1:0", "trace_url": "http://jaeger.test/ui/", "audit": {"keep_text": True}}
     with threaded_server(config | {"console_hosts": ["Console.test"]}, panel=readers()) as server:
         yield server
-
-
-@pytest.fixture
-def tenant(request):
-    return request.node.name
-
-
-@pytest.fixture
-def client(server, tenant):
-    with server.admin(tenant=tenant) as client:
-        yield client
