@@ -33,6 +33,8 @@ class _Attempt:
 
     caller: Caller
     query: Query
+    ranking_only: bool
+    """Only the top k will be used, and nothing can remove a passage from it."""
     widened: frozenset[Tier] = frozenset()
     pool: list[Passage] | None = None
     vector: Vectors | None = None
@@ -50,7 +52,7 @@ class Gatherer:
         self._serve_quarantined = rings is parts.unenforced
 
     async def gather(self, caller: Caller, query: Query, *, for_panel: bool) -> Gathered:
-        attempt = _Attempt(caller, query)
+        attempt = _Attempt(caller, query, ranking_only=not (for_panel or self._parts.authorities or query.tool_results))
         selection = await self._parts.read_workers.run(self._select, attempt)
         gathered = Gathered(selection.ranked, selection.evidence, (selection.record,))
         if self._parts.authorities:
@@ -111,7 +113,14 @@ class Gatherer:
         if query.candidates is None:
             if attempt.vector is None:
                 attempt.vector = self._query_vector(query)
-            indexed = search_index(parts, query, attempt.vector, sizes, serve_quarantined=self._serve_quarantined)
+            indexed = search_index(
+                parts,
+                query,
+                attempt.vector,
+                sizes,
+                serve_quarantined=self._serve_quarantined,
+                needless=lambda tier, higher: attempt.ranking_only and ring.is_outranked(tier, higher, query.top_k),
+            )
         elif not ring.tiered:
             supplied = supplied[: sizes[None]]
         if self.rings.ingest.judges_at_query_time:

@@ -14,6 +14,7 @@ from trishield.model.ledger import Batch, Edition, Event, Head, Revocation, Stan
 from trishield.model.panel import Prompt, Quote, Reply
 from trishield.model.passages import Passage, Selection
 from trishield.model.search import Listing, Search
+from trishield.model.trust import Tier
 
 
 class Store(Protocol):
@@ -123,6 +124,9 @@ class RetrievalRing(Protocol):
 
     def pool_size(self, top_k: int) -> int:
         """How many passages each search fetches."""
+
+    def is_outranked(self, tier: Tier, higher: Sequence[Passage], top_k: int) -> bool:
+        """No passage of `tier` could be ranked, given what the index holds in the higher tiers."""
 
     def select(self, query: str, pool: Sequence[Passage], top_k: int, *, cosine_scores: bool) -> Selection:
         """The pool is readable, past Ring 1, has its tiers set, and comes best first within each tier.

@@ -1,7 +1,7 @@
 """Searches the index for what the principal may read, and sets the tiers."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from trishield.model.ids import Vectors
@@ -10,41 +10,50 @@ from trishield.model.requests import Query
 from trishield.model.search import Search
 from trishield.model.trust import SourceSet, Tier, source_name
 from trishield.pipeline.parts import Parts
+from trishield.pipeline.ports import Store
 
 # How often one tier is searched again for other voices.
 _MOST_VOICES_SET_ASIDE = 4
 
 
 def search_index(
-    parts: Parts, query: Query, vector: Vectors, sizes: Mapping[Tier | None, int], *, serve_quarantined: bool
+    parts: Parts,
+    query: Query,
+    vector: Vectors,
+    sizes: Mapping[Tier | None, int],
+    *,
+    serve_quarantined: bool,
+    needless: Callable[[Tier, Sequence[Passage]], bool],
 ) -> list[Passage]:
-    """Each tier has its own search, so lower tiers cannot crowd it (guarantee 1). `None` stands for all sources."""
+    """Each tier has its own search, so lower tiers cannot crowd it (guarantee 1). `None` stands for all sources.
+
+    `sizes` has the highest tier first, and `needless` says whether what was found so far makes the next one moot.
+    """
     wanted = frozenset(map(source_name, query.sources))
-    searches = {
-        tier: Search(query.tenant, vector, size, query.principal.readers, sources, query.narrowing)
-        for tier, size in sizes.items()
-        if (sources := (parts.trust.sources(tier) if tier else SourceSet()).among(wanted))
-    }
-    if serve_quarantined:
-        searches = {tier: replace(search, include_quarantined=True) for tier, search in searches.items()}
-    found: dict[Tier | None, dict[str, Passage]] = {tier: {} for tier in searches}
+    readers = query.principal.readers
+    found: list[Passage] = []
     with parts.observer.retrieval():
-        for _ in range(1 + _MOST_VOICES_SET_ASIDE):
-            again: dict[Tier | None, Search] = {}
-            for (tier, search), passages in zip(
-                searches.items(), parts.store.search([*searches.values()]), strict=True
-            ):
-                found[tier] |= {passage.id: passage for passage in passages}
-                if tier and (crowding := _crowding_voices(passages, search.limit)):
-                    again[tier] = replace(search, without_voices=search.without_voices | crowding)
-            if not (searches := again):
-                break
-    return [replace(each, tier=parts.trust.tier(each.source)) for lane in found.values() for each in lane.values()]
+        for tier, size in sizes.items():
+            sources = (parts.trust.sources(tier) if tier else SourceSet()).among(wanted)
+            if not sources or (tier and needless(tier, found)):
+                continue
+            search = Search(
+                query.tenant, vector, size, readers, sources, query.narrowing, include_quarantined=serve_quarantined
+            )
+            passages = _with_other_voices(parts.store, search) if tier else parts.store.search([search])[0]
+            found += (replace(passage, tier=parts.trust.tier(passage.source)) for passage in passages)
+    return found
 
 
-def _crowding_voices(passages: Sequence[Passage], limit: int) -> set[tuple[str, str]]:
-    """Authors who fill a third of a full page: other voices may lie just past it (guarantee 3)."""
-    if len(passages) < limit:
-        return set()
-    counts = Counter((passage.source, passage.author) for passage in passages if passage.author)
-    return {voice for voice, count in counts.items() if count * 3 > limit}
+def _with_other_voices(store: Store, search: Search) -> list[Passage]:
+    """When an author fills a third of a full page, other voices may lie just past it (guarantee 3)."""
+    found: dict[str, Passage] = {}
+    for _ in range(1 + _MOST_VOICES_SET_ASIDE):
+        (page,) = store.search([search])
+        found |= {passage.id: passage for passage in page}
+        counts = Counter((passage.source, passage.author) for passage in page if passage.author)
+        crowding = {voice for voice, count in counts.items() if count * 3 > search.limit}
+        if len(page) < search.limit or not crowding:
+            break
+        search = replace(search, without_voices=search.without_voices | crowding)
+    return list(found.values())
