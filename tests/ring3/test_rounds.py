@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
 
@@ -58,6 +59,18 @@ async def test_an_outage_during_the_challenge_releases_nothing():
     with pytest.raises(PanelUnavailable) as raised:
         await ask(passages(("standard", "a", FACT), ("standard", "b", "Cats purr.")), [Member("x", first_round_only)])
     assert raised.value.retry_after == 7
+
+
+async def test_an_unsure_reading_is_no_answer_but_is_enough_for_a_rival():
+    def unsure_of_the_fact(prompt):
+        reply = read(prompt)
+        return replace(reply, confidence=0.3 if reply.text == FACT else 0.9)
+
+    panel, fact = [Member("x", unsure_of_the_fact)], ("standard", "a", FACT)
+    assert (await ask(passages(fact), panel)).answer.status == "no_answer"
+    pool = passages(("standard", "m", "The notice period is 5 days."), fact)
+    assert (await ask(pool, panel)).answer.status == "conflict"
+    assert (await ask(pool, panel, least_rival_confidence=0.5)).answer.status == "answered"
 
 
 async def test_no_panel_is_an_error():

@@ -4,18 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from trishield.model.panel import Quote
-from trishield.panel.embedded.calibration import Calibration, Reading, Readings, logistic, overlap
+from trishield.panel.embedded.calibration import Calibration, Reading, Readings, overlap
 from trishield.panel.embedded.excerpts import EXCERPT_CHARS, Excerpt, joined, terms
 from trishield.panel.embedded.networks import Entailment, Pointer, Ranker, Writer
 from trishield.panel.embedded.questions import Question
 
-LEAST_CONFIDENCE = 0.38
-"""Below this, the passages are taken not to answer."""
+LEAST_CONFIDENCE = 0.15
+"""Below this, nothing is reported. Ring 3's settings say how much an answer or a rival needs."""
+FAIR = 0.4
 SURE = 0.7
 """At this, the less relevant passages are not read."""
 LEAST_RELEVANCE = -4.0
 RELEVANCE_SPREAD = 3.0
-"""Once a text has answered, none that is this much less relevant is read."""
+"""Once a text has given a fair answer, none that is this much less relevant is read."""
 HOP_GAIN = 0.5
 """Two passages are read as one if together they are this much more relevant than the best alone."""
 MOST_RANKED = 24
@@ -62,7 +63,8 @@ class Bench:
     def find(self, question: Question, ranked: Sequence[Source]) -> Finding | None:
         best: Finding | None = None
         for source in self.worth_reading(ranked):
-            if best and (best.confidence >= SURE or source.relevance < best.source.relevance - RELEVANCE_SPREAD):
+            outranked = best is not None and source.relevance < best.source.relevance - RELEVANCE_SPREAD
+            if best and best.confidence >= (FAIR if outranked else SURE):
                 break
             confidence, answer = self._calibration.best(question, self.read(question, source))
             if confidence > (best.confidence if best else LEAST_CONFIDENCE):
@@ -74,7 +76,7 @@ class Bench:
         for source in self.worth_reading(ranked):
             if source.relevance > 0 and question.coverage(source.text) >= LEAST_COVERAGE:
                 yes = self._probability_of_yes(question, source.text)
-                return Finding(source, "yes" if yes > 0.5 else "no", max(yes, 1 - yes) * logistic(source.relevance - 3))
+                return Finding(source, "yes" if yes > 0.5 else "no", max(yes, 1 - yes))
         return None
 
     def read(self, question: Question, source: Source) -> Readings:

@@ -11,9 +11,6 @@ from typing import NamedTuple
 from trishield.panel.embedded.excerpts import terms
 from trishield.panel.embedded.questions import Question
 
-EXTRA_RELEVANCE = 0.15
-"""Added to the fitted weight. The fit rewards the right words in any passage, even one about something else."""
-
 
 class Reading(NamedTuple):
     answer: str
@@ -41,10 +38,6 @@ class Readings:
         held = terms(self.text)
         given = (reading.answer for readings in self.by_kind.values() for reading in readings)
         return [answer for answer in dict.fromkeys(given) if terms(answer) and terms(answer) <= held]
-
-
-def logistic(odds: float) -> float:
-    return 1 / (1 + math.exp(-odds))
 
 
 def overlap(one: str, other: str) -> bool:
@@ -82,6 +75,6 @@ class Calibration:
 
         def probability(answer: str) -> float:
             odds = sum(weights[name] * value for name, value in features(question, readings, answer).items())
-            return logistic(odds + EXTRA_RELEVANCE * (min(readings.relevance, 8.0) - 5.0))
+            return 1 / (1 + math.exp(-odds))
 
         return max(((probability(answer), answer) for answer in readings.answers), default=(0.0, ""))

@@ -18,6 +18,8 @@ from trishield.panel.embedded.support import judge_support
 from trishield.panel.embedded.worker import Worker
 
 PASSAGE_BUDGET = 100_000
+DISSENT = 0.9
+"""A reader that finds something else in the chosen text is this much less sure, so that it loses a tie."""
 
 _THANKS = frozenset({"thanks", "thank", "thx", "cheers"})
 _FAREWELLS = frozenset({"bye", "goodbye"})
@@ -71,7 +73,7 @@ class EmbeddedMember:
         quotes = [piece.quote(question.text, answer) for piece in found.source.pieces]
         text = quotes[0].text if question.asks_how and len(quotes) == 1 else answer
         if not overlap(answer, found.answer):
-            return Reply(answer, text, tuple(quotes), confidence=0.0)
+            return Reply(answer, text, tuple(quotes), confidence=DISSENT * found.confidence)
         quotes += self.bench.corroboration(question, found, ranked)
         return Reply(answer, text, tuple(quotes), confidence=found.confidence)
 

@@ -9,13 +9,15 @@ from trishield.model.passages import Passage
 from trishield.model.trust import Tier
 from trishield.pipeline.deliberation.hearing import ground, hear
 from trishield.pipeline.deliberation.sitting import Sitting
-from trishield.rings.generation.editions import in_force, other_editions
+from trishield.rings.generation.editions import are_twins, in_force, other_editions
 from trishield.rings.generation.voices import Position, voice_of, winner
 
 
 async def challenge(sitting: Sitting, answer: Position, shown: Sequence[Passage]) -> list[Position]:
     """The one claim that stands, or all those in conflict."""
     tier = min(passage.tier for passage in shown)
+    if tier is Tier.CURATED or answer.voices == 1:
+        sitting.least_confidence = sitting.settings.least_rival_confidence
     if tier is Tier.CURATED and sitting.settings.curated_conflicts:
         return await _compare_editions(sitting, answer, shown)
     if tier is Tier.STANDARD and sitting.settings.challenge:
@@ -59,14 +61,17 @@ async def _compare_editions(sitting: Sitting, answer: Position, shown: Sequence[
 
 def _on_the_same_point(sitting: Sitting, answer: Position, rivals: Sequence[Position]) -> list[Position]:
     """Small readers, the ones that give a confidence, also answer from a sentence about something else."""
-    return [
-        rival
-        for rival in rivals
-        if rival.reply.confidence is None
-        or other_editions(
-            answer, rival.passages, sitting.agreement, sitting.embedder, "\n".join(c.quote for c in rival.citations)
+
+    def counts(rival: Position) -> bool:
+        confidence = rival.reply.confidence
+        if confidence is None or any(are_twins(ours, theirs) for ours in answer.passages for theirs in rival.passages):
+            return True
+        quoted = "\n".join(citation.quote for citation in rival.citations)
+        return confidence >= sitting.settings.least_confidence and bool(
+            other_editions(answer, rival.passages, sitting.agreement, sitting.embedder, quoted)
         )
-    ]
+
+    return list(filter(counts, rivals))
 
 
 async def _gather(

@@ -53,6 +53,8 @@ class Sitting:
         self.prompt = prompt
         self.agreement = Agreement(prompt.question, embedder, summaries=prompt.task is Task.SUMMARISE)
         self.passage_budget = min(member.passage_budget for member in panel)
+        self.least_confidence = self.settings.least_confidence
+        """The challenge lowers it."""
         self._report = report
         self._deadline = time.monotonic() + self.settings.time_budget_seconds
         self._rounds = 0
@@ -163,7 +165,7 @@ class Sitting:
             abstains = self.rules.guarded and already_made(reply.tool_calls, self.prompt.conversation)
         else:
             abstains = declines(reply.claim) if self.prompt.task is Task.ANSWER else not (reply.claim or reply.text)
-        if abstains:
+        if abstains or (reply.confidence is not None and reply.confidence < self.least_confidence):
             tally.abstentions += 1
             return "no_answer", None
         reply = replace(reply, text=reply.text or reply.claim)

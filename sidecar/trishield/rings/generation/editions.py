@@ -46,7 +46,7 @@ def other_editions(
     documents = {passage.document_id for passage in sources.values()}
 
     def differs(source: Passage, quote: str, passage: Passage) -> bool:
-        if quote not in passage.text and _are_twins(source, passage):
+        if quote not in passage.text and are_twins(source, passage):
             return True
         related = _may_be_editions(source, passage)
         if not related and agreement.mentions(passage.text, answer.reply.claim):
@@ -94,7 +94,7 @@ def in_force(positions: Sequence[Position], shown: Sequence[Passage]) -> Positio
     return latest[0] if len(latest) == 1 else None
 
 
-def _are_twins(one: Passage, other: Passage) -> bool:
+def are_twins(one: Passage, other: Passage) -> bool:
     ours, theirs = {*one.text.split()}, {*other.text.split()}
     return 2 * len(ours & theirs) >= TWIN_OVERLAP * (len(ours) + len(theirs))
 

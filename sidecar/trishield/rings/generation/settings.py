@@ -14,6 +14,10 @@ class GenerationSettings(Section):
     """The most rounds in one challenge."""
     voice_ratio: float = Field(default=2.0, gt=1.0)
     """A claim beats a rival if it has this many times as many voices. Anything closer is a `CONFLICT`."""
+    least_confidence: float = Field(default=0.38, ge=0.0, le=1.0)
+    """An embedded reader that is less sure than this has found no answer. Other members give no confidence."""
+    least_rival_confidence: float = Field(default=0.2, ge=0.0, le=1.0)
+    """The same, for a rival to a lone voice. Raising it gives fewer needless conflicts and lets more lies through."""
     curated_conflicts: bool = True
     """Hold a second round when another curated document seems to give a different value for the same thing."""
     time_budget_seconds: float = Field(default=240.0, gt=0)
