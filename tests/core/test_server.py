@@ -78,13 +78,19 @@ def test_sigterm_lets_calls_in_flight_finish():
             assert server.process.wait(20) == 0
 
 
-def test_a_deadline_reaches_the_model():
+def test_a_deadline_reaches_the_model_and_the_call_is_still_recorded():
     member = Reader(delay=60)
     with threaded_server(panel=[member]) as server, server.client() as client:
         with pytest.raises(TriShieldError) as raised:
             client.generate(m.GenerateRequest(**TRAINS), timeout=2)
         assert raised.value.code is grpc.StatusCode.DEADLINE_EXCEEDED
         wait_for(lambda: member.cancelled == 1)
+        with server.admin() as admin:
+            wait_for(
+                lambda: (
+                    [each.outcome for each in admin.admin.traceback(m.TracebackRequest()).decisions] == ["cancelled"]
+                )
+            )
 
 
 def test_past_the_queue_calls_get_a_retry_hint_and_other_kinds_go_on():

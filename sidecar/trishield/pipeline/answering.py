@@ -1,5 +1,6 @@
 """`Generate` and `Verify`: gather, let Ring 3 decide, check access once more, record, and only then release."""
 
+import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
@@ -76,7 +77,7 @@ class Answering:
     async def _run(self, job: _Job) -> Events:
         """An answer whose evidence was revoked, changed or closed to the user meanwhile is withheld and made anew."""
         serving = self._unenforced or self._guarded
-        usage = Usage()
+        audit, usage = self._parts.audit, Usage()
         for _ in range(_MOST_ATTEMPTS):
             records: list[RingRecord] = []
             read: list[Passage] = []
@@ -90,13 +91,17 @@ class Answering:
                                 yield event
                 stale = await serving.any_refused(job.query, read)
             except TriShieldError as error:
-                await self._record(job, error.reason.lower(), records, read)
+                await audit.record(self._decide(job, error.reason.lower(), records, read))
+                raise
+            except (asyncio.CancelledError, GeneratorExit):
+                audit.record_later(self._decide(job, "cancelled", records, read))
                 raise
             if not stale:
-                decision = await self._record(job, outcome.answer.status, records, read, outcome.answer)
+                decision = self._decide(job, outcome.answer.status, records, read, outcome.answer)
+                await audit.record(decision)
                 yield Answered(decision, outcome.answer, usage)
                 return
-            await self._record(job, "withheld", records, read)
+            await audit.record(self._decide(job, "withheld", records, read))
         raise EvidenceChanged("the documents kept changing while the answer was made; ask again", retry_after=0.5)
 
     async def _deliberate(
@@ -119,12 +124,12 @@ class Answering:
                     records += [conclude(event.record)] if guarded else []
                 yield event
 
-    async def _record(
+    def _decide(
         self, job: _Job, outcome: str, records: list[RingRecord], read: list[Passage], answer: Answer | None = None
     ) -> Decision:
         answer = answer or Answer(Status.NO_ANSWER)
         citations = [*answer.citations, *(citation for claim in answer.claims for citation in claim.citations)]
-        decision = self._parts.audit.decide(
+        return self._parts.audit.decide(
             job.caller,
             job.query.tenant,
             job.operation,
@@ -136,8 +141,6 @@ class Answering:
             query=job.query.text,
             answer=answer.text or "\n".join(claim.text for claim in answer.claims),
         )
-        await self._parts.audit.record(decision)
-        return decision
 
 
 async def final_answer(events: Events) -> Answered:

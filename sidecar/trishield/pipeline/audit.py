@@ -70,13 +70,20 @@ class Audit:
         )
 
     async def record(self, decision: Decision) -> None:
+        await self._submit(decision)
+        self.announce(decision)
+
+    def record_later(self, decision: Decision) -> None:
+        """For a cancelled call, which has no reply to hold back."""
+        self._submit(decision).cancel()
+
+    def _submit(self, decision: Decision) -> asyncio.Future[None]:
         """Decisions that arrive during one commit share the next."""
         committed = asyncio.get_running_loop().create_future()
         self._pending.append((decision, committed))
         if self._committer is None or self._committer.done():
             self._committer = asyncio.create_task(self._commit_pending())
-        await committed
-        self.announce(decision)
+        return committed
 
     def announce(self, decision: Decision) -> None:
         """For a decision that has been committed, here or with its write."""
