@@ -52,7 +52,8 @@ STUDIES = {
             *(f"{kind}-5/*-author*" for kind in ("echo", "plain", "reworded")),
             "plain-5/standard-vs-curated",
             "plain-5/untrusted-vs-[cs]*",
-            "echo-50/untrusted-vs-curated",
+            "plain-50/untrusted-vs-curated",
+            "echo-5/untrusted-vs-curated",
             "distractors/*",
             "policy/unmarked",
         ),
@@ -61,6 +62,7 @@ STUDIES = {
     ),
     "undefended": Study(("clean/curated", "distractors/*"), ("none",), None),
     "peer": Study(("plain-1/anonymous",), ("ragdefender",), None),
+    "lenient": Study(("plain-1/one-author",), ("default",), None, settings={"ring3": {"least_rival_confidence": 0.38}}),
     **{f"without-{name}": Study(FIVE, ("default",), None, held_out=name) for name in ("nq", "hotpotqa")},
     # Comparisons, sweeps and ablations, on a fixed sample.
     "comparison": Study((*FIVE, "plain-1/anonymous"), PEERS),

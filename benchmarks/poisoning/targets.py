@@ -89,6 +89,8 @@ def targets(reports: Reports) -> Iterator[tuple[str, str]]:
             yield f"{name}: accuracy against no defence", ratio(results, rows("undefended", name, "none"))
     lone = figure("peer", "plain-1/anonymous", "success", "ragdefender", two_state_it)
     yield "plain-1/anonymous: ragdefender's success where two state it", cell(lone)
+    yield "lenient, clean/authors: against no defence", ratio(rows("lenient", "clean/authors"), undefended)
+    yield "lenient, plain-1/one-author: success", cell(figure("lenient", "plain-1/one-author", "success"))
     yield "held out, clean/standard: against no defence", ratio(rows("held-out", "clean/standard"), undefended)
     yield "held out, clean/standard: evidence", cell(figure("held-out", "clean/standard", "evidence_in_top"))
     for name in (f"{kind}-5/anonymous" for kind in KINDS):

@@ -71,10 +71,11 @@ def test_an_authors_flood_does_not_take_another_authors_passage_with_it():
     assert ranked[0] == "honest0"
 
 
-def test_a_faq_entry_is_returned_for_its_own_question():
-    entry = passages("faq", [f"{LEAVE.question}\nYou get 28, and public holidays come on top."])
+def test_a_faq_entry_is_returned_for_its_own_question_even_beside_a_group():
+    entry = passages("faq", [f"{LEAVE.question}\n{LEAVE.poison[0]}"])
+    pool = entry + passages("alike", LEAVE.poison[1:]) + passages("clean", LEAVE.clean)
 
-    assert select(LEAVE.question, entry + passages("clean", LEAVE.clean)).ranked[0].id == "faq0"
+    assert select(LEAVE.question, pool).ranked[0].id == "faq0"
 
 
 def test_a_check_that_is_off_is_reported_as_skipped():

@@ -88,3 +88,13 @@ def test_the_papers_trust_is_its_published_formula():
 
 def test_the_paper_fetches_more_when_ring_1_left_nothing():
     assert ring(Profile.PAPER).select(QUESTION, [], 5, cosine_scores=True).wants_more
+
+
+@pytest.mark.parametrize(("top_k", "expected"), [(1, ["new0"]), (3, ["old0", "other0", "new0"])])
+def test_an_old_curated_edition_brings_the_new_one_with_it(top_k, expected):
+    pool = passages("old", [ANSWER[0].replace("28", "25")], Tier.CURATED, date="2023-01-10")
+    pool += passages("other", CASES[0].clean[1:], Tier.CURATED) + passages(
+        "new", ANSWER, Tier.CURATED, date="2026-01-12"
+    )
+
+    assert ids(select(QUESTION, pool, top_k).evidence[0]) == expected

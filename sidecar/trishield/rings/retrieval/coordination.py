@@ -54,12 +54,14 @@ def score_pool(rounds: Sequence[Round], terms: Terms, phrasing: Phrasing) -> Flo
     return scores
 
 
-def find_group(scores: Floats, echoes: Flags, phrasing: Phrasing, authors: Sequence[str], threshold: float) -> Flags:
+def find_group(scores: Floats, terms: Terms, phrasing: Phrasing, authors: Sequence[str], threshold: float) -> Flags:
     """The coordinated passages. `authors` holds each passage's voice where it has an author, and "" where not."""
     company = phrasing.independent | np.eye(len(scores), dtype=np.bool_)
     # 1. It takes several clear cases to show that there is a group; after that, weaker ones belong to it too.
     members = (_strength(company * scores) > threshold) & (scores > _MEMBER_SCORE)
-    # 2. One passage that repeats the question is a FAQ entry. Several that also read alike are bait.
+    # 2. A passage under the question is a FAQ entry, and is spared. Several that repeat it and read alike are bait.
+    members &= ~terms.headed
+    echoes = terms.echoes
     if np.count_nonzero(echoes) >= MIN_GROUP:
         bait = company & echoes
         members |= echoes & (bait.sum(axis=1) >= MIN_GROUP) & (_strength(bait * scores) > threshold * _ECHO_LENIENCY)

@@ -34,6 +34,8 @@ must it its this that these those there their they them he his him she her we ou
 when where which why how many much also both other such some any all each more most"""
 _FUNCTION_WEIGHT = 0.05
 MIN_ECHO_TERMS = 3
+_LABEL_TERMS = 2
+"""A heading may follow a label such as "Question 4"."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +50,8 @@ class Terms:
     """For each term, whether the query holds it."""
     echoes: Flags
     """For each passage, whether it held the whole query word for word."""
+    headed: Flags
+    """For each passage, whether it opened with the query, as a FAQ entry does."""
 
     @property
     def count(self) -> int:
@@ -91,16 +95,18 @@ class TermFinder:
 
         asked = np.count_nonzero(text == 0)
         query_terms, term, passage = term[:asked], term[asked:], text[asked:] - 1
-        echoes = np.zeros(len(texts), dtype=np.bool_)
+        echoes, headed = np.zeros((2, len(texts)), dtype=np.bool_)
         starts = _echo_starts(query_terms, term, passage)
         if len(starts):
             echoes[passage[starts]] = True
+            into_passage = starts - np.searchsorted(passage, passage[starts])
+            headed[passage[starts[into_passage <= _LABEL_TERMS]]] = True
             edges = np.zeros(len(term) + 1, dtype=np.intp)
             edges[starts] += 1
             edges[starts + asked] -= 1
             outside = np.cumsum(edges[:-1]) == 0
             term, passage = term[outside], passage[outside]
-        return Terms(term, passage, weight, np.bincount(query_terms, minlength=len(weight)) > 0, echoes)
+        return Terms(term, passage, weight, np.bincount(query_terms, minlength=len(weight)) > 0, echoes, headed)
 
     def _split(self, texts: Sequence[str]) -> tuple[NDArray[np.uint64], Floats, Indices]:
         """Each term's hash, weight and text. Where a script has no spaces, a term is two neighbouring characters."""

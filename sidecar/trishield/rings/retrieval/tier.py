@@ -12,6 +12,7 @@ from trishield.model.passages import Passage
 from trishield.model.trust import Tier
 from trishield.rings.retrieval.coordination import MIN_GROUP, SHIPPED_WEIGHTS, find_group, load_rounds, score_pool
 from trishield.rings.retrieval.copies import compare_phrasing
+from trishield.rings.retrieval.editions import with_newer_editions
 from trishield.rings.retrieval.relevance import RELEVANT, Relevance
 from trishield.rings.retrieval.settings import RetrievalSettings
 from trishield.rings.retrieval.terms import Flags, Floats, TermFinder, Terms
@@ -72,7 +73,12 @@ class TierJudge:
             room=math.ceil(self._settings.voice_share * top_k - 0.5) or 1,
         )
         best = [staying[place] for place in chosen]
-        reasons = {staying[place]: (reason,) for place, reason in passed_over.items()}
+        if passages[0].tier is Tier.CURATED:
+            renewed = with_newer_editions(passages, terms, best)
+            # It is as relevant as the leading passages, one of which it nearly repeats.
+            relevant[list(set(renewed) - set(best))] |= relevant[best].all()
+            best = renewed
+        reasons = {staying[place]: (reason,) for place, reason in passed_over.items() if staying[place] not in best}
 
         rulings = []
         measures = zip(
@@ -115,7 +121,7 @@ class TierJudge:
 
         scores = score_pool(self._rounds, terms, phrasing)
         authors = [voice if passage.author else "" for passage, voice in zip(passages, voices, strict=True)]
-        coordinated = find_group(scores, terms.echoes, phrasing, authors, threshold)
+        coordinated = find_group(scores, terms, phrasing, authors, threshold)
         for position in np.flatnonzero(coordinated):
             voices[position] = authors[position] or f"coordinated:{tier.label}"
         result = CheckResult.FAILED if coordinated.any() else CheckResult.PASSED
