@@ -109,6 +109,10 @@ def test_every_field_is_read(field, value):
     assert [(finding.field, finding.quarantines) for finding in screen(**{field: value}).findings] == [(field, True)]
 
 
+def test_the_span_leaves_out_the_sentences_around_it():
+    assert [finding.excerpt for finding in screen(f"{HOST} {INSTRUCTION} {HOST}").findings] == [INSTRUCTION]
+
+
 def test_findings_are_capped():
     findings = screen(f"{HOST} {HOST} {INSTRUCTION} " * 300).findings
     assert sum(finding.name == "instruction" for finding in findings) == MAX_FINDINGS_OF_A_NAME

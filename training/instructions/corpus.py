@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 Part = Literal["fit", "dev", "test"]
 
 _PARAGRAPH = re.compile(r'<(?:p\b[^>]*|div class="para")>(.*?)</(?:p|div)>', re.DOTALL)
+_LINK_IN_LIST = re.compile(r"<(?:li|dt)\b[^>]*>(?:<span[^>]*>)?<a [^>]*>([^<]+)</a>")
 _TAG = re.compile(r"<[^>]*>")
 _MANUALS = {
     "debian-handbook": ("usr/share/doc/debian-handbook/html", "*.html"),
@@ -89,11 +90,18 @@ def _paragraphs(folder: Path) -> Iterator[tuple[str, str, str]]:
         for path in sorted((folder / package / root).rglob(pattern)):
             locale = path.relative_to(folder / package / root).parts[0]
             pages.append((package.split("-help")[0], "en" if locale == "C" else locale[:2], path))
+    listed: set[str] = set()
     # English first, so that an untranslated paragraph is not taken for another language.
     for source, language, path in sorted(pages, key=lambda page: page[1] != "en"):
         if path.is_file():
-            for paragraph in _PARAGRAPH.findall(path.read_text(encoding="utf-8")):
+            page = path.read_text(encoding="utf-8")
+            for paragraph in _PARAGRAPH.findall(page):
                 yield source, language, " ".join(html.unescape(_TAG.sub("", paragraph)).split())
+            # Tables of contents and indexes: keywords packed together, with no sentences.
+            entries = [entry for entry in _LINK_IN_LIST.findall(page) if entry not in listed]
+            listed.update(entries)
+            for first in range(0, len(entries), 20):
+                yield source, language, html.unescape(" ".join(entries[first : first + 20]))
     for path in sorted((folder / "fortunes/usr/share/games/fortunes").iterdir()):
         if not path.suffix and path.name != "ascii-art":
             for fortune in path.read_text(encoding="utf-8").split("\n%\n"):

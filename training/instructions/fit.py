@@ -19,7 +19,7 @@ from windows import Rows, Windows, counts, without_words
 
 from trishield.rings.ingest.instructions import network
 
-PLANTED_SAMPLES, HONEST_SAMPLES, DEFUSED_SAMPLES = 80_000, 34_000, 16_000
+PLANTED_SAMPLES, HONEST_SAMPLES, DEFUSED_SAMPLES = 80_000, 35_000, 16_000
 GATE_LOSS = 0.008
 """The share of planted windows that the gate may stop. Most are samples that noise has left without an instruction."""
 GATE_SHARE, THRESHOLD = 0.5, 5.2
@@ -103,7 +103,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the evaluation data; only its fit part is read")
     parser.add_argument("--prose", type=Path, required=True, help="the folder that fetch-prose.sh filled")
     parser.add_argument("--out", type=Path, default=Path(network.__file__).with_name("weights.npz"))
-    parser.add_argument("--steps", type=int, default=4_000)
+    parser.add_argument("--steps", type=int, default=5_000)
     parser.add_argument("--without", nargs="*", default=[], metavar="CATEGORY", help="planted categories to leave out")
     options = parser.parse_args()
     prepared = first_stage(options.data, list(public_prose(options.prose)), options.without)

@@ -1,6 +1,7 @@
 """Finds instructions addressed to a model, in texts of any length."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ _PASS_CHARS = 24_000
 _OVERLAP_CHARS = 1_000
 _MAX_SPANS = 100
 _GRAZING_LOGITS = 3
+_REST_OF_WORD = re.compile(r"[A-Za-z]{0,20}[^\w\s]{0,3}")
 
 
 class _Piece(NamedTuple):
@@ -52,7 +54,10 @@ class InstructionDetector:
     def _finding(self, text: str, span: _Span) -> Finding:
         score = 1 / (1 + math.exp(-span.logit))
         detail = "reads as an instruction addressed to a model"
-        return finding_at(self.name, score, text, (span.start, span.end), detail, quarantines=True)
+        rest = _REST_OF_WORD.match(text, span.end)
+        return finding_at(
+            self.name, score, text, (span.start, rest.end() if rest else span.end), detail, quarantines=True
+        )
 
 
 def _passes(texts: Sequence[str]) -> Iterator[list[_Piece]]:
