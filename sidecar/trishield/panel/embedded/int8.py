@@ -54,4 +54,7 @@ def load(name: str, auto_class: str) -> tuple[Any, Any]:
             for attribute, layer in list(parent.named_children()):
                 if isinstance(layer, torch.nn.Linear) and layer.out_features >= SMALLEST_QUANTISED:
                     setattr(parent, attribute, Int8Linear(layer, narrow))
+    # The weights that are left would keep the whole full-precision file mapped.
+    for tensor in (*model.parameters(), *model.buffers()):
+        tensor.data = tensor.data.clone()
     return transformers.AutoTokenizer.from_pretrained(folder, split_special_tokens=True), model
