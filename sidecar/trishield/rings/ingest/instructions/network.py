@@ -63,7 +63,8 @@ class Layer:
 
     def activate(self, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
         strongest: NDArray[np.float32] = self(inputs).max(axis=1, keepdims=True)
-        return np.floor(strongest.clip(0, MAX_ACTIVATION))
+        np.floor(strongest.clip(0, MAX_ACTIVATION), out=strongest)
+        return strongest
 
 
 class Network:
