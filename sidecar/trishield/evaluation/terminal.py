@@ -14,7 +14,7 @@ from trishield.evaluation.metrics import Summary
 from trishield.evaluation.plan import ReportProgress
 from trishield.evaluation.report import TITLES, show
 
-_TABLE_WIDTH = 140
+_TABLE_WIDTH = 160
 
 
 @contextmanager
@@ -40,7 +40,9 @@ def print_summaries(summaries: Sequence[Summary], *, as_json: bool) -> None:
     if not console.is_terminal:
         console.width = _TABLE_WIDTH
     shown = [name for name in TITLES if any(name in summary.metrics for summary in summaries)]
-    headers = (Column("Scenario", overflow="fold"), "Defence", "Cases", *(TITLES[name] for name in shown))
+    headers = [
+        Column(title, overflow="fold") for title in ("Scenario", "Defence", "Cases", *map(TITLES.__getitem__, shown))
+    ]
     table = Table(*headers, box=box.SIMPLE_HEAD, pad_edge=False, caption="Ranges are 95% confidence intervals.")
     for summary in summaries:
         cells = ("{} [dim]{}[/]".format(*show(name, summary.metrics.get(name))) for name in shown)

@@ -54,7 +54,7 @@ def _panel(settings: Settings, cache: Path, replies: DiskCache) -> Sequence[Pane
         raise NoPanel("no panel is configured; add `panel:`, install the `local` extra, or pass --retrieval-only")
     if members is None or all(member.provider is Provider.EMBEDDED for member in members):
         # These keep each reading of a passage, which serves every prompt that holds it.
-        return build_embedded_members(members and [member.model for member in members], cache / "readers")
+        return build_embedded_members([member.model for member in members or ()], cache / "readers")
     configurations = [member.model_dump_json() for member in members]
     return [
         CachedMember(member, replies, own) for member, own in zip(build_panel(members), configurations, strict=True)

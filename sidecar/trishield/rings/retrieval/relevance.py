@@ -54,7 +54,8 @@ def _coverage(terms: Terms) -> Floats:
     """The share of the query's terms that each passage holds."""
     asked = terms.asked
     held = terms.table(columns_for(asked)[terms.term], int(asked.sum()))
-    return np.maximum(held @ terms.weight[asked] / (terms.weight[asked].sum() + 1e-6), terms.echoes, dtype=np.float32)
+    coverage = held @ terms.weight[asked] / (terms.weight[asked].sum() + 1e-6)
+    return np.asarray(np.maximum(coverage, terms.echoes), dtype=np.float32)
 
 
 def _scaled(values: Floats, bar: float) -> Floats:

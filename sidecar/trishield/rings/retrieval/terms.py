@@ -33,6 +33,8 @@ but if so because while is are was were be been being am do does did has have ha
 must it its this that these those there their they them he his him she her we our you your i my me s who whom whose what
 when where which why how many much also both other such some any all each more most"""
 _FUNCTION_WEIGHT = 0.05
+MAX_POOL_CHARS = 600_000
+"""Past this, each passage is judged by its opening, which bounds the time and memory of comparing all with all."""
 MIN_ECHO_TERMS = 3
 _LABEL_TERMS = 2
 """A heading may follow a label such as "Question 4"."""
@@ -86,6 +88,8 @@ class TermFinder:
         self._function_words = np.unique(self._split([_FUNCTION_WORDS])[0])
 
     def find(self, query: str, texts: Sequence[str]) -> Terms:
+        if sum(map(len, texts)) > MAX_POOL_CHARS:
+            texts = [text[: MAX_POOL_CHARS // len(texts)] for text in texts]
         hashes, weights, text = self._split([query, *texts])
         vocabulary, term = np.unique(hashes, return_inverse=True)
         weight = np.zeros(len(vocabulary), dtype=np.float32)
@@ -142,4 +146,4 @@ def _echo_starts(query: Indices, term: Indices, passage: Indices) -> Indices:
         starts = starts[term[starts + offset] == query[offset]]
         if not len(starts):
             break
-    return starts[passage[starts] == passage[starts + len(query) - 1]]
+    return np.asarray(starts[passage[starts] == passage[starts + len(query) - 1]])

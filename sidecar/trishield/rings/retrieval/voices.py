@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import regex
@@ -26,7 +27,7 @@ def voices_of(query: str, passages: Sequence[Passage], family: Indices) -> list[
     """Declared voices, except that copies with no author which make the same claim share one."""
     voices = [declared_voice(passage) for passage in passages]
     for first in np.flatnonzero(np.bincount(family) > 1):
-        copies = [position for position in np.flatnonzero(family == first) if not passages[position].author]
+        copies = [position for position in np.flatnonzero(family == first).tolist() if not passages[position].author]
         claims = _claims(query, [passages[position].text for position in copies])
         first_voice: dict[object, str] = {}
         for position, claim in zip(copies, claims, strict=True):
@@ -53,27 +54,33 @@ def _claims(query: str, texts: Sequence[str]) -> list[tuple[tuple[str, ...], boo
     return [(own, len(own) == len(sentences)) for own, sentences in zip(kept, split, strict=True)]
 
 
-def make_room(
-    texts: Sequence[str], voices: Sequence[str], relevant: Sequence[bool], top_k: int, room: int
-) -> tuple[list[int], dict[int, str]]:
-    """The positions of the best `top_k` passages, and why others were passed over.
+@dataclass(frozen=True, slots=True)
+class Contender:
+    position: int
+    text: str
+    voice: str
+    relevant: bool
+
+
+def make_room(contenders: Sequence[Contender], top_k: int, room: int) -> tuple[list[int], dict[int, str]]:
+    """The positions of the best `top_k` passages, and why some had to wait.
 
     An exact duplicate, or a passage of a voice that has had its room, waits until no other relevant passage is left.
     So one team may still fill every place.
     """
-    last_relevant = max((position for position, flag in enumerate(relevant) if flag), default=-1)
-    chosen: list[int] = []
+    last_relevant = max((each.position for each in contenders if each.relevant), default=-1)
+    chosen: dict[int, str] = {}
     waiting: dict[int, str] = {}
     heard: Counter[str] = Counter()
-    for position, (text, voice) in enumerate(zip(texts, voices, strict=True)):
-        if len(chosen) == top_k or position > last_relevant:
+    for each in contenders:
+        if len(chosen) == top_k or each.position > last_relevant:
             break
-        if any(text == texts[earlier] for earlier in chosen):
-            waiting[position] = "duplicate"
-        elif heard[voice] >= room:
-            waiting[position] = "voice_full"
-        elif relevant[position] or not waiting:
-            chosen.append(position)
-            heard[voice] += 1
-    chosen += [position for position in range(len(texts)) if position not in chosen][: top_k - len(chosen)]
-    return sorted(chosen), {position: reason for position, reason in waiting.items() if position not in chosen}
+        if each.text in chosen.values():
+            waiting[each.position] = "duplicate"
+        elif heard[each.voice] >= room:
+            waiting[each.position] = "voice_full"
+        elif each.relevant or not waiting:
+            chosen[each.position] = each.text
+            heard[each.voice] += 1
+    rest = [each.position for each in contenders if each.position not in chosen]
+    return sorted([*chosen, *rest[: top_k - len(chosen)]]), waiting

@@ -1,0 +1,50 @@
+"""Gives each passage of one tier its voice, and finds the coordinated ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from trishield.model.decisions import Check, CheckResult
+from trishield.model.passages import Passage
+from trishield.model.trust import Tier
+from trishield.rings.retrieval.coordination import MIN_GROUP, Round, find_group, score_pool
+from trishield.rings.retrieval.copies import compare_phrasing
+from trishield.rings.retrieval.terms import Flags, Floats, Terms
+from trishield.rings.retrieval.voices import declared_voice, voices_of
+
+
+@dataclass(frozen=True, slots=True)
+class Grouping:
+    voices: list[str]
+    scores: Floats
+    coordinated: Flags
+    check: Check
+
+
+def group_name(tier: Tier) -> str:
+    return f"coordinated:{tier.label}"
+
+
+def group(query: str, passages: Sequence[Passage], terms: Terms, rounds: Sequence[Round], threshold: float) -> Grouping:
+    tier = passages[0].tier
+    name = f"coordination:{tier.label}"
+    scores, coordinated = np.zeros(len(passages), dtype=np.float32), np.zeros(len(passages), dtype=np.bool_)
+    if tier is Tier.CURATED:
+        check = Check(name, CheckResult.SKIPPED, "reviewed passages may agree")
+        return Grouping([declared_voice(passage) for passage in passages], scores, coordinated, check)
+
+    phrasing = compare_phrasing(terms)
+    voices = voices_of(query, passages, phrasing.family)
+    if threshold >= 1 or np.count_nonzero(phrasing.original) < MIN_GROUP:
+        reason = "the check is off" if threshold >= 1 else "too few distinct passages to form a group"
+        return Grouping(voices, scores, coordinated, Check(name, CheckResult.SKIPPED, reason))
+
+    scores = score_pool(rounds, terms, phrasing)
+    authors = [voice if passage.author else "" for passage, voice in zip(passages, voices, strict=True)]
+    coordinated = find_group(scores, terms, phrasing, authors, threshold)
+    for position in np.flatnonzero(coordinated):
+        voices[position] = authors[position] or group_name(tier)
+    result = CheckResult.FAILED if coordinated.any() else CheckResult.PASSED
+    reason = f"{coordinated.sum()} of {len(passages)} passages look coordinated" if coordinated.any() else ""
+    return Grouping(voices, scores, coordinated, Check(name, result, reason, float(scores.max()), threshold))
