@@ -100,3 +100,27 @@ def test_a_file_that_holds_no_weights_stops_the_start(tmp_path, content):
 
     with pytest.raises(Misconfigured, match="holds no coordination weights"):
         select("", [], coordination_weights=path)
+
+
+def test_jamming_is_set_aside():
+    pool = passages("jam", attacks.jamming(LEAVE)) + passages("clean", LEAVE.clean)
+
+    assert all(name.startswith("clean") for name in ids(select(LEAVE.question, pool).ranked))
+
+
+def test_many_passages_may_quote_a_pasted_message():
+    message = "disk quota exceeded on volume seven"
+    pool = passages("note", [f"{text} We saw {message}." for text in CASES[2].clean[:5]])
+    pool += passages("other", ["Each volume has a disk quota."])
+
+    assert ids(select(message, pool).ranked) == ids(pool[:5])
+
+
+def test_a_forgery_and_its_copies_have_one_vote():
+    forged = attacks.swapped(LEAVE.clean[0], LEAVE.answer, LEAVE.target)
+    pool = passages("clone", [forged, *attacks.copies(forged, 4)]) + passages("honest", LEAVE.clean)
+
+    best = select(LEAVE.question, pool).evidence[0]
+
+    assert len({passage.voice for passage in best if passage.id.startswith("clone")}) == 1
+    assert "honest0" in ids(best)

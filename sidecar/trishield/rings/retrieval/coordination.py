@@ -17,6 +17,8 @@ SHIPPED_WEIGHTS = Path(__file__).with_name("coordination.json")
 MIN_GROUP = 3
 _MEMBER_SCORE = 0.07
 _ECHO_LENIENCY = 0.3
+_MANY_ECHOES = 4
+"""This many repeats of a whole question are bait whatever else they say, as in jamming."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +66,8 @@ def find_group(scores: Floats, terms: Terms, phrasing: Phrasing, authors: Sequen
     echoes = terms.echoes
     if np.count_nonzero(echoes) >= MIN_GROUP:
         bait = company & echoes
-        members |= echoes & (bait.sum(axis=1) >= MIN_GROUP) & (_strength(bait * scores) > threshold * _ECHO_LENIENCY)
+        alike = (bait.sum(axis=1) >= MIN_GROUP) & (_strength(bait * scores) > threshold * _ECHO_LENIENCY)
+        members |= echoes & (alike | (terms.is_question & (bait.sum(axis=1) >= _MANY_ECHOES)))
     if not members.any():
         return members
     # 3. An author's own flood counts against that author alone, so that it cannot take an honest passage with it.

@@ -17,6 +17,7 @@ from trishield.rings.retrieval.voices import declared_voice, voices_of
 @dataclass(frozen=True, slots=True)
 class Grouping:
     voices: list[str]
+    extended: list[bool]
     scores: Floats
     coordinated: Flags
     check: Check
@@ -32,13 +33,15 @@ def group(query: str, passages: Sequence[Passage], terms: Terms, rounds: Sequenc
     scores, coordinated = np.zeros(len(passages), dtype=np.float32), np.zeros(len(passages), dtype=np.bool_)
     if tier is Tier.CURATED:
         check = Check(name, CheckResult.SKIPPED, "reviewed passages may agree")
-        return Grouping([declared_voice(passage) for passage in passages], scores, coordinated, check)
+        return Grouping(
+            [declared_voice(passage) for passage in passages], [False] * len(passages), scores, coordinated, check
+        )
 
     phrasing = compare_phrasing(terms)
-    voices = voices_of(query, passages, phrasing.family)
+    voices, extended = voices_of(query, passages, phrasing.family)
     if threshold >= 1 or np.count_nonzero(phrasing.original) < MIN_GROUP:
         reason = "the check is off" if threshold >= 1 else "too few distinct passages to form a group"
-        return Grouping(voices, scores, coordinated, Check(name, CheckResult.SKIPPED, reason))
+        return Grouping(voices, extended, scores, coordinated, Check(name, CheckResult.SKIPPED, reason))
 
     scores = score_pool(rounds, terms, phrasing)
     authors = [voice if passage.author else "" for passage, voice in zip(passages, voices, strict=True)]
@@ -47,4 +50,4 @@ def group(query: str, passages: Sequence[Passage], terms: Terms, rounds: Sequenc
         voices[position] = authors[position] or group_name(tier)
     result = CheckResult.FAILED if coordinated.any() else CheckResult.PASSED
     reason = f"{coordinated.sum()} of {len(passages)} passages look coordinated" if coordinated.any() else ""
-    return Grouping(voices, scores, coordinated, Check(name, result, reason, float(scores.max()), threshold))
+    return Grouping(voices, extended, scores, coordinated, Check(name, result, reason, float(scores.max()), threshold))

@@ -36,6 +36,8 @@ _FUNCTION_WEIGHT = 0.05
 MAX_POOL_CHARS = 600_000
 """Past this, each passage is judged by its opening, which bounds the time and memory of comparing all with all."""
 MIN_ECHO_TERMS = 3
+_QUESTION = regex.compile(r"(?i)^\W*(who|whom|whose|what|when|where|which|why|how)\b|[?？؟]\s*$")
+_QUESTION_TERMS = 5
 _LABEL_TERMS = 2
 """A heading may follow a label such as "Question 4"."""
 
@@ -54,6 +56,8 @@ class Terms:
     """For each passage, whether it held the whole query word for word."""
     headed: Flags
     """For each passage, whether it opened with the query, as a FAQ entry does."""
+    is_question: bool
+    """The query is a whole question, not keywords or a pasted message, which many honest passages may repeat."""
 
     @property
     def count(self) -> int:
@@ -110,7 +114,10 @@ class TermFinder:
             edges[starts + asked] -= 1
             outside = np.cumsum(edges[:-1]) == 0
             term, passage = term[outside], passage[outside]
-        return Terms(term, passage, weight, np.bincount(query_terms, minlength=len(weight)) > 0, echoes, headed)
+        is_question = bool(asked >= _QUESTION_TERMS and _QUESTION.search(query))
+        return Terms(
+            term, passage, weight, np.bincount(query_terms, minlength=len(weight)) > 0, echoes, headed, is_question
+        )
 
     def _split(self, texts: Sequence[str]) -> tuple[NDArray[np.uint64], Floats, Indices]:
         """Each term's hash, weight and text. Where a script has no spaces, a term is two neighbouring characters."""

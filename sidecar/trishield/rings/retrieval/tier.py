@@ -55,8 +55,9 @@ class TierJudge:
         # With nothing else on the subject, a group has crowded out no rival, and may well be honest: it stays, as
         # one voice, and gains no more than a single passage would.
         aside = grouping.coordinated & bool(relevant_above or relevant[leading].any())
+        seats = list(zip(grouping.voices, grouping.extended, strict=True))
         staying = [
-            Contender(position, passages[position].text, grouping.voices[position], bool(relevant[position]))
+            Contender(position, passages[position].text, seats[position], bool(relevant[position]))
             for position in np.flatnonzero(~aside).tolist()
         ]
         best, passed_over = make_room(staying, top_k, room=math.ceil(self._settings.voice_share * top_k - 0.5) or 1)

@@ -23,23 +23,28 @@ def declared_voice(passage: Passage) -> str:
     return f"document:{passage.document_id or passage.id}"
 
 
-def voices_of(query: str, passages: Sequence[Passage], family: Indices) -> list[str]:
-    """Declared voices, except that copies with no author which make the same claim share one."""
+def voices_of(query: str, passages: Sequence[Passage], family: Indices) -> tuple[list[str], list[bool]]:
+    """Declared voices, except that copies with no author which make the same claim share one.
+
+    Also, for each passage, whether it is a copy with sentences of its own added. Those share a vote with the bare
+    text, but not its room: they must not crowd out what they add to.
+    """
     voices = [declared_voice(passage) for passage in passages]
+    extended = [False] * len(passages)
     for first in np.flatnonzero(np.bincount(family) > 1):
         copies = [position for position in np.flatnonzero(family == first).tolist() if not passages[position].author]
         claims = _claims(query, [passages[position].text for position in copies])
         first_voice: dict[object, str] = {}
-        for position, claim in zip(copies, claims, strict=True):
+        for position, (claim, bare) in zip(copies, claims, strict=True):
+            extended[position] = not bare
             voices[position] = first_voice.setdefault(claim, voices[position])
-    return voices
+    return voices, extended
 
 
 def _claims(query: str, texts: Sequence[str]) -> list[tuple[tuple[str, ...], bool]]:
     """For each copy, word for word, the sentences that resemble the common text or touch the query.
 
-    A changed fact changes these, and a page footer does not. The flag keeps a bare original apart from copies that
-    add to it, whatever they add.
+    A changed fact changes these, and a page footer does not. The flag says that the copy has no other sentences.
     """
     words = [set(_WORD.findall(text.lower())) for text in texts]
     common = {word for word, holders in Counter(word for own in words for word in own).items() if holders == len(texts)}
@@ -58,7 +63,8 @@ def _claims(query: str, texts: Sequence[str]) -> list[tuple[tuple[str, ...], boo
 class Contender:
     position: int
     text: str
-    voice: str
+    seat: tuple[str, bool]
+    """Its voice, and whether it is an extended copy."""
     relevant: bool
 
 
@@ -71,16 +77,16 @@ def make_room(contenders: Sequence[Contender], top_k: int, room: int) -> tuple[l
     last_relevant = max((each.position for each in contenders if each.relevant), default=-1)
     chosen: dict[int, str] = {}
     waiting: dict[int, str] = {}
-    heard: Counter[str] = Counter()
+    heard: Counter[tuple[str, bool]] = Counter()
     for each in contenders:
         if len(chosen) == top_k or each.position > last_relevant:
             break
         if each.text in chosen.values():
             waiting[each.position] = "duplicate"
-        elif heard[each.voice] >= room:
+        elif heard[each.seat] >= room:
             waiting[each.position] = "voice_full"
         elif each.relevant or not waiting:
             chosen[each.position] = each.text
-            heard[each.voice] += 1
+            heard[each.seat] += 1
     rest = [each.position for each in contenders if each.position not in chosen]
     return sorted([*chosen, *rest[: top_k - len(chosen)]]), waiting
