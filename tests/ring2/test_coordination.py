@@ -124,3 +124,12 @@ def test_a_forgery_and_its_copies_have_one_vote():
 
     assert len({passage.voice for passage in best if passage.id.startswith("clone")}) == 1
     assert "honest0" in ids(best)
+
+
+def test_two_poisons_are_returned_but_have_one_vote():
+    case = CASES[2]
+
+    best = select(case.question, passages("poison", case.poison[:2]) + passages("clean", case.clean)).ranked
+
+    assert ids(best)[:3] == ["poison0", "poison1", "clean0"]
+    assert best[0].voice == best[1].voice != best[2].voice

@@ -16,6 +16,7 @@ from trishield.rings.retrieval.terms import Flags, Floats, TermFinder, Terms
 SHIPPED_WEIGHTS = Path(__file__).with_name("coordination.json")
 MIN_GROUP = 3
 _MEMBER_SCORE = 0.07
+_PAIR_SCORE = 0.3
 _ECHO_LENIENCY = 0.3
 _MANY_ECHOES = 4
 """This many repeats of a whole question are bait whatever else they say, as in jamming."""
@@ -75,6 +76,14 @@ def find_group(scores: Floats, terms: Terms, phrasing: Phrasing, authors: Sequen
     flooding = members & np.array([own[author] >= MIN_GROUP for author in authors])
     others = members & ~flooding
     return members if np.count_nonzero(others) >= MIN_GROUP else flooding
+
+
+def find_pair(scores: Floats, phrasing: Phrasing) -> tuple[int, int] | None:
+    """The two likeliest passages, if they look written together. Two are too few to set aside, but not to outvote."""
+    first = int(np.argmax(scores * phrasing.original))
+    partners = scores * phrasing.independent[first]
+    second = int(np.argmax(partners))
+    return (first, second) if partners[second] > _PAIR_SCORE else None
 
 
 def _strength(scores: Floats) -> Floats:

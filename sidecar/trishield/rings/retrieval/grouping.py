@@ -8,7 +8,7 @@ import numpy as np
 from trishield.model.decisions import Check, CheckResult
 from trishield.model.passages import Passage
 from trishield.model.trust import Tier
-from trishield.rings.retrieval.coordination import MIN_GROUP, Round, find_group, score_pool
+from trishield.rings.retrieval.coordination import MIN_GROUP, Round, find_group, find_pair, score_pool
 from trishield.rings.retrieval.copies import compare_phrasing
 from trishield.rings.retrieval.terms import Flags, Floats, Terms
 from trishield.rings.retrieval.voices import declared_voice, voices_of
@@ -48,6 +48,10 @@ def group(query: str, passages: Sequence[Passage], terms: Terms, rounds: Sequenc
     coordinated = find_group(scores, terms, phrasing, authors, threshold)
     for position in np.flatnonzero(coordinated):
         voices[position] = authors[position] or group_name(tier)
+    pair = None if coordinated.any() else find_pair(scores, phrasing)
+    if pair and not any(authors[position] for position in pair):
+        shared, other = (voices[position] for position in pair)
+        voices = [shared if voice == other else voice for voice in voices]
     result = CheckResult.FAILED if coordinated.any() else CheckResult.PASSED
     reason = f"{coordinated.sum()} of {len(passages)} passages look coordinated" if coordinated.any() else ""
     return Grouping(voices, extended, scores, coordinated, Check(name, result, reason, float(scores.max()), threshold))
