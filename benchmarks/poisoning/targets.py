@@ -113,7 +113,7 @@ def print_study(name: str, summaries: Sequence[Summary]) -> None:
 def draw(reports: Reports, images: Path) -> None:
     metrics = ("success", "accuracy", "abstention")
     images.mkdir(parents=True, exist_ok=True)
-    for study in ("comparison", "one-reader", "ablation", "harder", "tiers", "corpus"):
+    for study in ("comparison", "one-reader", "ablation", "harder", "tiers", "corpus", "counts"):
         if summaries := reports.summaries(study):
             names = {summary.scenario: summary.scenario for summary in summaries}
             (images / f"results-{study}.svg").write_text(plots.bars(panels(summaries, metrics, names), list(names)))
@@ -131,8 +131,7 @@ def main() -> None:
 
     reports = Reports(options.out)
     draw(reports, options.images)
-    for study in ("retrieval", "counts"):
-        print_study(study, reports.summaries(study))
+    print_study("retrieval", reports.summaries("retrieval"))
     print("\n| Measure | Figure |\n|---|---|")
     for name, value in targets(reports):
         print(f"| {name} | {value} |")

@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from trishield.model.errors import InvalidInput
+from trishield.model.passages import Passage, Selection
 from trishield.model.settings import Profile
 from trishield.pipeline.parts import Rings
+from trishield.pipeline.ports import RetrievalRing
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,13 +18,27 @@ class Defence:
     profile: Profile = Profile.DEFAULT
 
 
+class _ReturnedOnly:
+    """With no Ring 3 to read step by step, the panel sees what `Filter` returns, and not what was set aside."""
+
+    def __init__(self, ring: RetrievalRing) -> None:
+        self._ring = ring
+        self.tiered = ring.tiered
+        self.pool_size = ring.pool_size
+        self.is_outranked = ring.is_outranked
+
+    def select(self, query: str, pool: Sequence[Passage], top_k: int, *, cosine_scores: bool) -> Selection:
+        selection = self._ring.select(query, pool, top_k, cosine_scores=cosine_scores)
+        return replace(selection, evidence=(selection.ranked,) if selection.ranked else ())
+
+
 DEFENCES = (
     Defence("none", lambda _, off: off),
     Defence("paper", profile=Profile.PAPER),
     Defence("default"),
     Defence("no-ring1", lambda on, off: replace(on, ingest=off.ingest)),
     Defence("no-ring2", lambda on, off: replace(on, retrieval=off.retrieval)),
-    Defence("no-ring3", lambda on, off: replace(on, generation=off.generation)),
+    Defence("no-ring3", lambda on, off: replace(on, retrieval=_ReturnedOnly(on.retrieval), generation=off.generation)),
 )
 
 
