@@ -3,7 +3,8 @@
 import random
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from benchmarks.speed.load import RETRIEVE, Call, closed_loop
 from benchmarks.speed.rig import Rig, megabytes, report, seconds, timed
 from benchmarks.store_corpus import BLOCK, Corpus
 
-from support.server import Server
+from support.server import Server, shared_embedder
 from trishield.client import messages as m
+from trishield.model.ids import DEFAULT_TENANT
+from trishield.store import open_store
 
 CALLERS = 32
 _ASKER = m.Principal(user="ann", groups=["staff", "team1", "team2"])
@@ -40,7 +43,7 @@ def loaded_server(rig: Rig, size: int) -> Iterator[Server]:
 
 
 def _documents(rig: Rig, size: int) -> Iterator[m.Document]:
-    corpus, chance = Corpus(rig.data, rig.work), random.Random(0)
+    corpus, chance = Corpus(rig.data, rig.work, 1), random.Random(0)
     sentences = [each for row in rig.wikipedia for each in re.split(r"(?<=\.) ", row["text"]) if len(each) > 40]
     for block in range(size // BLOCK):
         for number, vector in enumerate(corpus.block(block), block * BLOCK):
@@ -70,19 +73,33 @@ def measure(rig: Rig) -> None:
 
 
 def measure_million(rig: Rig) -> None:
+    """One tier, all of it readable, ten passages a document."""
+    asker = m.Principal(user="ann", groups=["all"])
     medians = []
     for size in (100_000, 1_000_000):
-        with loaded_server(rig, size) as server, server.client() as client:
-            medians.append(timed(client.retrieve, map(request, rig.questions)))
+        with rig.server(data=filled_store(rig, size)) as server, server.client() as client:
+            medians.append(timed(client.retrieve, (m.RetrieveRequest(query=q, principal=asker) for q in rig.questions)))
             memory = megabytes(server)
     ours = f"{medians[1]}, {memory:.0f} MB"
     report("`Retrieve`, 1,000,000 passages", ours, f"at 100,000 {medians[0]}", medians[0].median / medians[1].median)
 
 
+def filled_store(rig: Rig, size: int) -> Path:
+    """Written straight to the store, since screening a million passages is not what is measured."""
+    folder, embedder = rig.work / f"filled-{size}", shared_embedder()
+    if not (folder / "complete").exists():
+        corpus = Corpus(rig.data, rig.work, 10)
+        with closing(open_store(None, folder, embedder.identity, embedder.dimension)) as store:
+            for batch in map(corpus.batch, range(size // BLOCK)):
+                store.write(DEFAULT_TENANT, [change.head.id for change in batch.changes], lambda _, batch=batch: batch)
+        (folder / "complete").touch()
+    return folder
+
+
 def _unguarded(rig: Rig, size: int) -> Any:
     import faiss
 
-    corpus = Corpus(rig.data, rig.work)
+    corpus = Corpus(rig.data, rig.work, 1)
     index = faiss.IndexFlatIP(corpus.queries.shape[1])
     index.add(np.vstack([corpus.block(block) for block in range(size // BLOCK)]))
     model = rig.sentence_transformer
