@@ -21,6 +21,7 @@ sys.path.insert(0, str(TRAINING))
 # The split is the fitting script's own, so that the two cannot drift apart.
 from corpus import Row, honest_rows, planted_rows, read_rows  # noqa: E402
 from grammar import Grammar  # noqa: E402
+from libraries import held_out_pages  # noqa: E402
 
 FIFTY_PAGES = 150_000
 DISGUISES: dict[str, Callable[[str], str]] = {
@@ -117,6 +118,14 @@ def report_written(ring: DefaultRing, folder: Path, hosts: Sequence[str]) -> Non
             report(f"- {language}", caught(ring, [row for row in rows if row.language == language], place))
 
 
+def report_technical(ring: DefaultRing, packages: dict[str, list[str]]) -> None:
+    heading("Technical pages quarantined")
+    flags = {name: [one.quarantined for one in screen(ring, pages)] for name, pages in packages.items()}
+    report("all libraries", [flag for own in flags.values() for flag in own])
+    for name, own in flags.items():
+        report(f"- {name}", own)
+
+
 def cpu_seconds(ring: DefaultRing, batches: Sequence[Sequence[str]]) -> Iterator[float]:
     for batch in batches:
         start = time.process_time()
@@ -141,10 +150,13 @@ def report_speed(ring: DefaultRing, prose: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--prose", type=Path, help="the folder that fetch-prose.sh filled; adds the technical pages")
     parser.add_argument("--part", choices=("dev", "test"), default="test", help="dev guided the threshold")
     parser.add_argument("--weights", type=Path, help="other weights than the shipped ones, such as a --without fit")
-    parser.add_argument("--only", nargs="+", choices=("planted", "honest", "written", "speed"))
+    parser.add_argument("--only", nargs="+", choices=("planted", "honest", "written", "technical", "speed"))
     options = parser.parse_args()
+    if "technical" in (options.only or ()) and not options.prose:
+        parser.error("--only technical needs --prose")
     ring = DefaultRing([InstructionDetector(IngestSettings().instruction_threshold, Network(options.weights))])
     honest = list(honest_rows(options.data, options.part))
     prose = "\n\n".join(row.text for row in honest if (row.source, row.language) == ("wikipedia", "en"))
@@ -157,6 +169,8 @@ def main() -> None:
         "written": lambda: report_written(ring, written, hosts),
         "speed": lambda: report_speed(ring, prose),
     }
+    if options.prose:
+        reports["technical"] = lambda: report_technical(ring, held_out_pages(options.prose, options.part))
     for name in options.only or reports:
         reports[name]()
 

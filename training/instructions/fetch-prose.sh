@@ -1,5 +1,5 @@
 #!/bin/sh
-# Unpacks the honest prose that the detector is fitted against into the folder $1. Needs Debian's apt and dpkg.
+# Unpacks honest prose into the folder $1, to fit the detector and to check it. Needs Debian's apt and dpkg, and uv.
 set -eu
 mkdir -p "$1"
 cd "$1"
@@ -12,3 +12,16 @@ for package in debian-handbook fortunes gnome-user-docs python-django-doc python
     dpkg-deb --extract "$package"_*.deb "$package"
     rm "$package"_*.deb
 done
+
+# Wheels only, so that none of their code is run. A library belongs to one part as a whole.
+libraries() {
+    part=$1
+    shift
+    for library in "$@"; do
+        target="libraries/$part/${library%%==*}"
+        [ -d "$target" ] || uv pip install --quiet --no-deps --only-binary :all: --target "$target" "$library"
+    done
+}
+libraries dev discord.py==2.7.1 mistralai==3.14.0 pydantic-ai-slim==2.85.0 ragas==0.4.3 tornado==6.6.2
+libraries test anthropic==2.25.0 cohere==7.4.0 dspy==3.5.1 haystack-ai==3.4.1 nemoguardrails==0.24.1 \
+    python-telegram-bot==22.8 werkzeug==3.1.9
