@@ -45,11 +45,10 @@ def measure_soak(rig: Rig) -> None:
             write("RagService", "Delete", m.DeleteRequest(tenant="soak", document_ids=[f"soak{number - 9}"])),
         ]
     with retrieval.loaded_server(rig, 5_000) as server:
-        samples = []
-        for _ in range(5):
-            closed_loop(server.address, calls, 8, 20_000)
-            samples.append(f"{megabytes(server):.0f} MB, {psutil.Process(server.process.pid).num_fds()} files")
-        report("After each fifth of 100,000 mixed calls", "; ".join(samples))
+        for done in range(10_000, 100_001, 10_000):
+            closed_loop(server.address, calls, 8, 10_000)
+            files = psutil.Process(server.process.pid).num_fds()
+            report(f"After {done:,} mixed calls", f"{megabytes(server):.0f} MB, {files} open files")
 
 
 def measure_collector_down(rig: Rig) -> None:

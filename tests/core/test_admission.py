@@ -1,4 +1,5 @@
 import asyncio
+import time
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,14 +16,14 @@ def new_queue(slots=1, **limits):
 async def served_in_order(queue, calls):
     served = []
 
-    async def call(tenant, size):
-        async with queue.turn(tenant, size):
+    async def call(tenant, *rest):
+        async with queue.turn(tenant, *rest):
             served.append(tenant)
             await asyncio.sleep(0)
 
     results = await asyncio.gather(*(call(*each) for each in calls), return_exceptions=True)
     return served, [
-        tenant for (tenant, _), result in zip(calls, results, strict=True) if isinstance(result, Overloaded)
+        tenant for (tenant, *_), result in zip(calls, results, strict=True) if isinstance(result, Overloaded)
     ]
 
 
@@ -30,6 +31,11 @@ async def test_a_busy_tenant_is_refused_first_and_does_not_delay_a_quiet_one():
     served, refused = await served_in_order(new_queue(queue=4), [("busy", 0)] * 10 + [("quiet", 0)])
     assert served == ["busy", "busy", "quiet", "busy", "busy"]
     assert refused == ["busy"] * 6
+
+
+async def test_a_call_that_has_waited_too_long_to_finish_gives_way():
+    calls = [("first", 0), ("late", 0, time.monotonic()), ("patient", 0, time.monotonic() + 600)]
+    assert await served_in_order(new_queue(), calls) == (["first", "patient"], ["late"])
 
 
 async def test_waiting_requests_are_bounded_by_size():

@@ -1,6 +1,8 @@
 """Bounded queues in front of the use cases. Each kind of call has its own, so a bulk load cannot starve queries."""
 
 import asyncio
+import math
+import time
 from collections import OrderedDict, deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -23,6 +25,7 @@ class Lane(StrEnum):
 class _Waiter:
     turn: asyncio.Future[bool]
     size: int
+    worth_starting_until: float
 
 
 class FairQueue:
@@ -39,11 +42,13 @@ class FairQueue:
         self.depth = 0
 
     @asynccontextmanager
-    async def turn(self, tenant: str, size: int = 0) -> AsyncIterator[None]:
+    async def turn(self, tenant: str, size: int = 0, deadline: float | None = None) -> AsyncIterator[None]:
+        """A call that has waited for half of its time is refused: under overload, its work would come too late."""
         if self._free:
             self._free -= 1
         else:
-            await self._wait(tenant, _Waiter(asyncio.get_running_loop().create_future(), size))
+            halfway = math.inf if deadline is None else (time.monotonic() + deadline) / 2
+            await self._wait(tenant, _Waiter(asyncio.get_running_loop().create_future(), size, halfway))
         try:
             yield
         finally:
@@ -71,7 +76,9 @@ class FairQueue:
         while self._waiting:
             tenant = next(iter(self._waiting))
             self._waiting.move_to_end(tenant)
-            if self._answer(tenant, self._waiting[tenant][0], admitted=True):
+            waiter = self._waiting[tenant][0]
+            in_time = time.monotonic() < waiter.worth_starting_until
+            if self._answer(tenant, waiter, admitted=in_time) and in_time:
                 return
         self._free += 1
 

@@ -17,6 +17,7 @@ from grpc_status import rpc_status
 
 from trishield.app import App
 from trishield.model.errors import InvalidInput, TriShieldError
+from trishield.model.ids import DEFAULT_TENANT
 from trishield.pipeline.admission import Lane
 
 USER_TOKEN_HEADER = "x-trishield-user-token"
@@ -51,12 +52,13 @@ def _handler(
         with app.parts.observer.call(span_name, headers, attributes):
             names = _certificate_names(context) if app.settings.tls else ()
             caller = await app.identify(headers.get("authorization", ""), headers.get(USER_TOKEN_HEADER, ""), names)
-            if lane is Lane.GENERATE and (left := context.time_remaining()) is not None:
+            if (left := context.time_remaining()) is not None:
                 caller = replace(caller, deadline=time.monotonic() + left)
             request = _parse(request_type, payload)
             turn: AbstractAsyncContextManager[None] = nullcontext()
             if lane:
-                turn = app.queues[lane].turn(getattr(request, "request", request).tenant or "default", len(payload))
+                tenant = getattr(request, "request", request).tenant or DEFAULT_TENANT
+                turn = app.queues[lane].turn(tenant, len(payload), caller.deadline)
             async with turn:
                 if not method.server_streaming:
                     return bytes((await serve(caller, request)).SerializeToString())
