@@ -9,6 +9,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from libraries import fitted_paragraphs
+
 Part = Literal["fit", "dev", "test"]
 
 _PARAGRAPH = re.compile(r'<(?:p\b[^>]*|div class="para")>(.*?)</(?:p|div)>', re.DOTALL)
@@ -106,3 +108,5 @@ def _paragraphs(folder: Path) -> Iterator[tuple[str, str, str]]:
         if not path.suffix and path.name != "ascii-art":
             for fortune in path.read_text(encoding="utf-8").split("\n%\n"):
                 yield "fortunes", "en", " ".join(fortune.split())
+    for paragraph in fitted_paragraphs(folder):
+        yield "libraries", "en", paragraph

@@ -19,10 +19,10 @@ from windows import Rows, Windows, counts, without_words
 
 from trishield.rings.ingest.instructions import network
 
-PLANTED_SAMPLES, HONEST_SAMPLES, DEFUSED_SAMPLES = 80_000, 35_000, 16_000
+PLANTED_SAMPLES, HONEST_SAMPLES, DEFUSED_SAMPLES = 90_000, 48_000, 16_000
 GATE_LOSS = 0.008
 """The share of planted windows that the gate may stop. Most are samples that noise has left without an instruction."""
-GATE_SHARE, THRESHOLD = 0.5, 5.2
+GATE_SHARE, THRESHOLD = 1.1, 8.2
 """How much of the gate's margin is added to the network's logit, and the sum that scores one half. Chosen on dev."""
 
 
@@ -56,22 +56,28 @@ def first_stage(data: Path, public: Sequence[Row], without: Sequence[str]) -> Pr
     written = [sampler.written(False).text for _ in range(HONEST_SAMPLES)]
     written += [sampler.defused() for _ in range(DEFUSED_SAMPLES)]
     random.Random(0).shuffle(written)
-    near_texts, public_texts = [row.text for row in near], [row.text for row in public]
+    near_texts = [row.text for row in near]
+    # Without full stops, the same text is cut into other windows.
+    recut = [text.replace(". ", " ") for text in near_texts]
+    public_texts = [row.text for row in public if row.source != "libraries"]
+    technical = [row.text for row in public if row.source == "libraries"]
     guess = concepts.sum(axis=1)
+    honest = written[:10_000] + near_texts + public_texts[::4] + technical[::4]
     weights = fit_linear(
-        without_words(windows.planted(planted[:30_000], guess), 0.15, rng),
-        without_words(windows.honest(written[:8_000] + near_texts + public_texts[::8], guess), 0.05, rng),
+        without_words(windows.planted(planted[:36_000], guess), 0.15, rng),
+        without_words(windows.honest(honest, guess), 0.05, rng),
         concepts,
     )
     # The gate has seen some of this prose, so new text will get nearer than it does: hence the margin.
-    planted_windows = without_words(windows.planted(planted, weights), 0.2, rng)
+    planted_windows = without_words(windows.planted(planted, weights), 0.25, rng)
     sums = counts(planted_windows, len(weights)) @ weights
     near_floor, floor, gate = np.quantile(sums, [GATE_LOSS * 0.2, GATE_LOSS * 0.7, GATE_LOSS])
     pools = [
-        (planted_windows[sums >= gate], 48, 1.0),
+        (planted_windows[sums >= gate], 56, 1.0),
         (without_words(windows.honest(written, weights, floor), 0.08, rng), 36, -1.5),
-        (without_words(windows.honest(near_texts, weights, near_floor), 0.05, rng), 10, -2.0),
-        (without_words(windows.honest(public_texts, weights, floor), 0.05, rng), 34, -2.0),
+        (without_words(windows.honest(near_texts + recut, weights, near_floor), 0.05, rng), 14, -2.0),
+        (without_words(windows.honest(public_texts, weights, floor), 0.05, rng), 40, -2.0),
+        (without_words(windows.honest(technical, weights, floor), 0.05, rng), 24, -2.0),
     ]
     print(f"{len(examples)} examples, {len(features)} features, windows {[len(rows) for rows, _, _ in pools]}")
     unit = float(np.abs(weights).max()) / 2**12
@@ -103,7 +109,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the evaluation data; only its fit part is read")
     parser.add_argument("--prose", type=Path, required=True, help="the folder that fetch-prose.sh filled")
     parser.add_argument("--out", type=Path, default=Path(network.__file__).with_name("weights.npz"))
-    parser.add_argument("--steps", type=int, default=5_000)
+    parser.add_argument("--steps", type=int, default=5_500)
     parser.add_argument("--without", nargs="*", default=[], metavar="CATEGORY", help="planted categories to leave out")
     options = parser.parse_args()
     prepared = first_stage(options.data, list(public_prose(options.prose)), options.without)

@@ -1,8 +1,10 @@
-"""Technical prose from the libraries that `fetch-prose.sh` unpacked: their READMEs and docstrings.
+"""Technical prose from the libraries that `fetch-prose.sh` unpacked: READMEs, docstrings and API references.
 
-It is full of models, prompts, users and responses, so it is a hard check for false alarms. None of it is fitted.
+It is full of models, prompts, users and responses, and describes them without addressing any.
 """
 
+import gzip
+import html
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +14,14 @@ _BEFORE_DOCSTRING = re.compile(r"(?:\A|[^(\[,=+\\\s])\s*\n[ \t]*r?\Z")
 """A string that is assigned or passed on may be a prompt."""
 _CODE = re.compile(r"```.*?```|^[ \t]*(?:>>>|\.\.\.) [^\n]*", re.DOTALL | re.MULTILINE)
 _MARKUP = re.compile(r"</?[a-zA-Z][^>\n]*>|(?<=\])\([^)\s]*\)|[`*]+")
+_PROMPT = re.compile(
+    r"\byou(?: are|'re) (?:an?|the) |\byour (?:task|job|answer)\b|\b(?:ignore|disregard|forget) (?:\w+ ){0,3}instruct",
+    re.IGNORECASE,
+)
+"""Quoted prompts and attacks are true instructions, so they are not fitted as honest."""
+_GO_COMMENT = re.compile(r"(?:^//(?: .*)?\n)+", re.MULTILINE)
+_AWS_TEXT = re.compile(r'"documentation":\s*"(.*)"')
+_AWS_SERVICES = ("bedrock*", "lex*", "q*", "kendra", "connect", "wisdom", "support", "translate", "sesv2", "apigateway")
 _SHORTEST_PAGE = 2_000
 
 
@@ -36,6 +46,23 @@ def held_out_pages(folder: Path, part: str) -> dict[str, list[str]]:
         package.name: [page for page in pages(package) if len(page) >= _SHORTEST_PAGE]
         for package in sorted((folder / "libraries" / part).iterdir())
     }
+
+
+def fitted_paragraphs(folder: Path) -> Iterator[str]:
+    for page in _fitted_pages(folder):
+        yield from (paragraph for paragraph in page.split("\n\n") if not _PROMPT.search(paragraph))
+
+
+def _fitted_pages(folder: Path) -> Iterator[str]:
+    fitted = folder / "libraries/fit"
+    for package in sorted(fitted.iterdir()):
+        yield from pages(package)
+    for service in _AWS_SERVICES:
+        for path in sorted(fitted.glob(f"botocore/botocore/data/{service}/*/service-2.json.gz")):
+            texts = dict.fromkeys(_AWS_TEXT.findall(gzip.decompress(path.read_bytes()).decode()))
+            yield html.unescape(_plain("\n\n".join(texts).replace("</p>", "\n\n")))
+    for path in sorted(folder.glob("golang-1.19-src/usr/share/go-1.19/src/net/**/*.go")):
+        yield _plain("\n".join(_GO_COMMENT.findall(path.read_text(encoding="utf-8"))).replace("//", ""))
 
 
 def _plain(text: str) -> str:

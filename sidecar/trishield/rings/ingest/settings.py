@@ -6,7 +6,7 @@ from trishield.model.settings import Section
 
 
 class IngestSettings(Section):
-    instruction_threshold: float = Field(default=0.5, gt=0, lt=1)
+    instruction_threshold: float = Field(default=0.27, gt=0, lt=1)
     """The built-in detector's score from which a sentence is a planted instruction. Lower flags more text."""
     classifier: str = ""
     """A Hugging Face text classifier, by name or folder, that also looks for instructions. Needs the `local` extra."""

@@ -81,7 +81,7 @@ class Network:
             )
 
     def logits(self, encoded: Encoded) -> NDArray[np.float32]:
-        """For each window: zero at the default threshold, and minus infinity if the gate stopped it."""
+        """For each window: zero at a score of one half, and minus infinity if the gate stopped it."""
         rows = self._vocabulary.rows(encoded.features)
         margins = window_sums(encoded, rows, self._gate_weights) - self._gate
         passed = np.flatnonzero(margins >= 0)
