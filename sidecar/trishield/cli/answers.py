@@ -49,7 +49,7 @@ def _details(ring: m.RingReport) -> Iterator[str]:
     for reasons in dict.fromkeys(", ".join(ruling.reasons) for ruling in refused):
         labels = list(dict.fromkeys(_label(ruling) for ruling in refused if ", ".join(ruling.reasons) == reasons))
         more = f" and {len(labels) - _MOST_REFUSALS_SHOWN} more" if len(labels) > _MOST_REFUSALS_SHOWN else ""
-        yield f"left out ({reasons}): {', '.join(labels[:_MOST_REFUSALS_SHOWN])}{more}"
+        yield f"left out ({reasons or 'past the top k'}): {', '.join(labels[:_MOST_REFUSALS_SHOWN])}{more}"
     for number, purpose in dict.fromkeys((vote.round, vote.purpose) for vote in ring.votes):
         votes = ", ".join(f"{vote.member} {vote.result}" for vote in ring.votes if vote.round == number)
         yield f"round {number} ({purpose}): {votes}"
