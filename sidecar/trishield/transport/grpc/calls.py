@@ -19,8 +19,7 @@ from trishield.app import App
 from trishield.model.errors import InvalidInput, TriShieldError
 from trishield.model.ids import DEFAULT_TENANT
 from trishield.pipeline.admission import Lane
-
-USER_TOKEN_HEADER = "x-trishield-user-token"
+from trishield.transport.identity import identify
 
 _log = logging.getLogger(__name__)
 _Context = grpc.aio.ServicerContext[bytes, bytes]
@@ -51,7 +50,7 @@ def _handler(
         headers = {key: value for key, value in context.invocation_metadata() or () if isinstance(value, str)}
         with app.parts.observer.call(span_name, headers, attributes):
             names = _certificate_names(context) if app.settings.tls else ()
-            caller = await app.identify(headers.get("authorization", ""), headers.get(USER_TOKEN_HEADER, ""), names)
+            caller = await identify(app, headers, names)
             if (left := context.time_remaining()) is not None:
                 caller = replace(caller, deadline=time.monotonic() + left)
             request = _parse(request_type, payload)

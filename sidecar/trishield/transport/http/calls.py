@@ -11,8 +11,7 @@ from trishield.model.addresses import UNIX, is_loopback
 from trishield.model.errors import ErrorKind, Forbidden, StorageFull, TriShieldError
 from trishield.model.identity import LOCAL_CALLER, Caller
 from trishield.pipeline.admission import Lane
-
-USER_TOKEN_HEADER = "x-trishield-user-token"
+from trishield.transport.identity import identify
 
 _STATUSES = {
     ErrorKind.INVALID_ARGUMENT: 400,
@@ -33,8 +32,7 @@ async def http_call(
     """Raises `TriShieldError`; `http_status` and `retry_headers` give its response."""
     headers = {name.lower(): value for name, value in request.headers.items()}
     with app.parts.observer.call(operation, headers, {"http.request.method": request.method}):
-        token = headers.get(USER_TOKEN_HEADER, "")
-        caller = await app.identify(headers.get("authorization", ""), token, certificate_names(request))
+        caller = await identify(app, headers, certificate_names(request))
         if caller.name == LOCAL_CALLER.name:
             _refuse_browsers(request, app)
         async with app.queues[lane].turn(tenant or caller.name, request.content_length or 0):
