@@ -10,6 +10,7 @@ from support.ring3 import embedder
 from trishield.model.panel import Quote, Reply
 from trishield.rings.generation.agreement import Agreement
 from trishield.rings.generation.quorum import Tally, votes_needed
+from trishield.rings.generation.wording import gist, most_held
 
 CASES = yaml.safe_load(Path(__file__).with_name("agreement.yaml").read_text(encoding="utf-8"))
 
@@ -33,6 +34,19 @@ def test_claims_agree_within_a_side_and_never_across(case):
 def test_different_numbers_never_agree(numbers, form):
     one, other = (f"The limit that applies to all staff is {form.format(number)}." for number in numbers)
     assert not agree("How do I find the limit?", one, other)
+
+
+PIECES = (
+    "policies dailies mins hrs St. U.S. won't don't sept. Jan 2020-01-02 3月 twenty-first 5pm % € 円 II Café's "
+    "a[1]b leaving agreed Straße ﬁled 二十五 ない İ Yes, the \u200b . x"
+)
+
+
+@given(st.lists(st.sampled_from([*PIECES.split(), *" " * 20]) | st.text(max_size=3)).map("".join))
+def test_the_quick_count_of_held_terms_misses_none(text):
+    terms = {*gist(text).terms}
+    assert most_held(terms, text) == len(terms)
+    assert most_held(["walrus", "harbour"], "The walrus left.") == 1
 
 
 @given(st.text(st.sampled_from("一十百万億0159.,:-/ 月noaet٢²①"), min_size=1, max_size=30) | st.text(), st.text())

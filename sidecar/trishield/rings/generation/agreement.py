@@ -33,7 +33,7 @@ class Agreement:
         self._open = summaries or bool(_OPEN_QUESTION.search(question))
         self._summaries = summaries
         self._embedder = embedder
-        self._gist = cache(gist)
+        self.gist = cache(gist)
 
     def agree(self, one: Reply, other: Reply) -> bool:
         if one.tool_calls or other.tool_calls:
@@ -41,7 +41,7 @@ class Agreement:
         first, second = (one.text, other.text) if self._summaries else (one.claim, other.claim)
         if first == second:
             return True
-        ours, theirs = self._gist(first), self._gist(second)
+        ours, theirs = self.gist(first), self.gist(second)
         if ours.polarity is not None or theirs.polarity is not None:
             stances = {_stance(ours, one), _stance(theirs, other)}
             return len(stances) == 1 and not (ours.numbers and theirs.numbers and self._contradict(ours, theirs))
@@ -61,13 +61,13 @@ class Agreement:
 
     def mentions(self, text: str, claim: str) -> bool:
         """The text holds all that the claim adds to the question. No text mentions a bare yes or no."""
-        said, held = self._gist(claim), self._gist(text)
+        said, held = self.gist(claim), self.gist(text)
         denied = {term for term in held.negated - said.negated if held.terms.count(term) == 1}
         return said.polarity is None and bool(said.terms) and self._news(said) <= {*held.terms} - denied
 
     def bears_out(self, reply: Reply) -> bool:
         """The full text is about the claim, which is all that the members voted on."""
-        claim, text = self._gist(reply.claim), self._gist(reply.text)
+        claim, text = self.gist(reply.claim), self.gist(reply.text)
         if self._summaries or reply.text == reply.claim:
             return True
         if claim.polarity is not None:
@@ -103,7 +103,7 @@ class Agreement:
 
     def _same_words(self, first: str, second: str) -> bool:
         return (
-            not self._contradict(self._gist(first), self._gist(second))
+            not self._contradict(self.gist(first), self.gist(second))
             and self._cosine(first, second) >= PARAPHRASE_COSINE
         )
 

@@ -1,6 +1,7 @@
 """Curated documents that give different values for the same thing, as an old and a new policy do."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import regex
 
@@ -8,7 +9,7 @@ from trishield.model.embedding import Embedder
 from trishield.model.passages import Passage
 from trishield.rings.generation.agreement import Agreement
 from trishield.rings.generation.voices import Position
-from trishield.rings.generation.wording import Gist, gist, sentences
+from trishield.rings.generation.wording import Gist, gist, most_held, sentences
 
 TWIN_OVERLAP = 0.85
 """The share of their words that two passages have in common if one is the other, amended."""
@@ -40,25 +41,29 @@ def other_editions(
 
     With `within`, only that text of theirs is looked at.
     """
-    claim = gist(answer.reply.claim)
+    claim = agreement.gist(answer.reply.claim)
     sources = {passage.id: passage for passage in answer.passages}
     quotes = [(sources[c.passage_id], c.quote) for c in answer.citations if c.passage_id in sources]
     documents = {passage.document_id for passage in sources.values()}
+    speaks_of_editions = cache(_speaks_of_editions)
 
     def differs(source: Passage, quote: str, passage: Passage) -> bool:
         if quote not in passage.text and are_twins(source, passage):
             return True
-        related = _may_be_editions(source, passage)
-        if not related and agreement.mentions(passage.text, answer.reply.claim):
-            return False
-        quoted = gist(quote)
-        others = _with_other_values(quoted, claim, within or passage.text)
-        overlaps = {sentence: _overlap(quoted, claim, other) for sentence, other in others.items()}
-        if max(overlaps.values(), default=0.0) >= (REWORDED_OVERLAP if related else SAME_SENTENCE_OVERLAP):
-            return True
+        related = (source.date, source.version) != (passage.date, passage.version) or any(
+            map(speaks_of_editions, (source.text, passage.text))
+        )
         same_title = bool(source.title) and source.title.casefold() == passage.title.casefold()
         # Sentences on one subject are alike whatever they say of it, so likeness alone is too little for names.
-        if not (related and overlaps and (claim.numbers or same_title) and embedder.can_read(quote)):
+        by_likeness = related and bool(claim.numbers or same_title)
+        needed = REWORDED_OVERLAP if related else SAME_SENTENCE_OVERLAP
+        quoted, text = agreement.gist(quote), within or passage.text
+        compared = sentences(text) if by_likeness else _within_reach(quoted, claim, text, needed)
+        others = _with_other_values(quoted, claim, compared)
+        overlaps = {sentence: _overlap(quoted, claim, other) for sentence, other in others.items()}
+        if max(overlaps.values(), default=0.0) >= needed:
+            return related or not agreement.mentions(passage.text, answer.reply.claim)
+        if not (by_likeness and overlaps and embedder.can_read(quote)):
             return False
         vectors = embedder.embed([quote, *sorted(overlaps, key=overlaps.__getitem__)[-MOST_EMBEDDED:]])
         return bool((vectors[1:] @ vectors[0]).max() >= (SAME_TITLE_COSINE if same_title else REWORDED_COSINE))
@@ -99,16 +104,25 @@ def are_twins(one: Passage, other: Passage) -> bool:
     return 2 * len(ours & theirs) >= TWIN_OVERLAP * (len(ours) + len(theirs))
 
 
-def _may_be_editions(one: Passage, other: Passage) -> bool:
-    if one.date != other.date or one.version != other.version:
-        return True
-    return any(pattern.search(p.text) for p in (one, other) for pattern in (_SUPERSEDES, _SUPERSEDED))
+def _speaks_of_editions(text: str) -> bool:
+    return bool(_SUPERSEDES.search(text) or _SUPERSEDED.search(text))
 
 
-def _with_other_values(quoted: Gist, claim: Gist, text: str) -> dict[str, Gist]:
+def _within_reach(quoted: Gist, claim: Gist, text: str, overlap: float) -> list[str]:
+    """Leaves out sentences that hold too few of the quote's terms for `_overlap` to reach `overlap`."""
+    frame = {*quoted.terms} - {*claim.terms}
+
+    def may_reach(piece: str) -> bool:
+        shared = most_held(frame, piece)
+        return 2 * shared / max(len(frame) + shared, 1) >= overlap
+
+    return list(filter(may_reach, sentences(text))) if may_reach(text) else []
+
+
+def _with_other_values(quoted: Gist, claim: Gist, compared: Sequence[str]) -> dict[str, Gist]:
     """The sentences that do not merely repeat the claim and, if it is a number, hold one."""
     found = {}
-    for sentence in sentences(text):
+    for sentence in compared:
         other = gist(sentence)
         has_claim = claim.polarity is None and {*claim.terms} <= {*other.terms}
         repeats = has_claim and bool(other.negated) == bool(quoted.negated) and other.numbers <= quoted.numbers

@@ -1,5 +1,6 @@
 """One spelling for every number and date: "25th", "twenty-fifth" and "二十五" all become "25"."""
 
+import re
 import unicodedata
 from decimal import Decimal
 
@@ -25,9 +26,12 @@ _HAN_SCALES = {"十": 10, "百": 100, "千": 10**3, "万": 10**4, "億": 10**8, 
 _UNITS = "|".join(word for word, value in _SMALL.items() if 0 < value < 10)
 _BELOW_100 = rf"(?:(?:{'|'.join(_ROUND)})(?:[- ](?:{_UNITS}))?|{'|'.join(_SMALL)})\b"
 _SCALE = rf"(?:{'|'.join(_SCALES)})\b"
-_SPELLED = regex.compile(
-    rf"(?<![\w.])(?:(?:{_BELOW_100}|\d{{1,15}}(?:\.\d{{1,9}})?|a)(?: {_SCALE}(?:(?: and)? {_BELOW_100})?){{1,6}}"
-    rf"|(?<!\d |per )(?:{_BELOW_100}))"
+_OPENINGS = "|".join(sorted({word[:3] for word in (*_SMALL, *_ROUND)}))
+# The look-ahead spares most words the trial of every number, and `re` is twice as fast at this as `regex`.
+_SPELLED = re.compile(
+    rf"(?<![\w.])(?={_OPENINGS}|\d|a )"
+    rf"(?:(?:{_BELOW_100}|\d{{1,15}}(?:\.\d{{1,9}})?|a)(?: {_SCALE}(?:(?: and)? {_BELOW_100})?){{1,6}}"
+    rf"|(?<!\d )(?<!per )(?:{_BELOW_100}))"
 )
 _HAN = regex.compile(rf"(?:\d{{1,15}}(?:\.\d{{1,9}})?(?=[百千万億亿]))?[{_HAN_DIGITS}{''.join(_HAN_SCALES)}]{{1,16}}")
 _GROUPED = regex.compile(r"(?<![\d.,])\d{1,3}(?:,\d{3})+(?!\d)")

@@ -1,11 +1,13 @@
 """What a text says, with its wording taken away."""
 
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import pairwise
 
 import regex
 
-from trishield.rings.generation.numbers import in_digits
+from trishield.rings.generation.numbers import MONTHS, in_digits
 
 _TOKEN = regex.compile(
     r"(?:(?<![\w\p{Pd}])-)?\d+(?:[.:,]\d+)*|\p{Han}|[\p{Katakana}ー]+|\p{Hiragana}+"
@@ -13,8 +15,8 @@ _TOKEN = regex.compile(
     regex.V1,
 )
 _SENTENCE_END = regex.compile(
-    r"(?<=[.!?][\"”')]?(?:\[\d{1,3}\]){0,4})(?<!\b(?:\p{Lu}|Mrs?|Ms|Dr|St|No|vs?|Jr|Inc|e\.g|i\.e)\.)\s+(?=\P{Ll})"
-    r"|(?<=[。！？।؟])\s*|\n\s*(?=\P{Ll})"
+    r"[.!?][\"”')]?(?:\[\d{1,3}\]){0,4}(?<!\b(?:\p{Lu}|Mrs?|Ms|Dr|St|No|vs?|Jr|Inc|e\.g|i\.e)\.)\s+(?=\P{Ll})"
+    r"|[。！？।؟]\s*|\n\s*(?=\P{Ll})"
 )
 _ORNAMENT = regex.compile(r"(?<=\p{Latin})\p{M}+|\p{Cf}|['’]s\b|(?<=\S)\[\d{1,3}\]")
 """Accents, invisible characters, possessives and footnote marks."""
@@ -107,7 +109,23 @@ def is_number(term: str) -> bool:
 
 def sentences(text: str) -> list[str]:
     """Each is a piece of the text, letter for letter."""
-    return [sentence for piece in _SENTENCE_END.split(text) if (sentence := piece.strip())]
+    cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(text)), len(text)]
+    return [sentence for start, end in pairwise(cuts) if (sentence := text[start:end].strip())]
+
+
+def most_held(terms: Collection[str], text: str) -> int:
+    """No more of `terms` than this are in the text's gist. It takes a twentieth of the time of finding the gist."""
+    folded = _fold(text)
+    # A stem opens its word, but for the "y" that stands for "ies".
+    return sum(
+        term.removesuffix("y") in folded or not term.isalpha() or term in _RESPELLED or term.startswith(_MONTH_STEMS)
+        for term in terms
+    )
+
+
+# Terms that a text may yield without spelling them.
+_RESPELLED = frozenset({"not", *_SAME.values(), *map(stem, _SAME.values())})
+_MONTH_STEMS = tuple(map(stem, MONTHS))
 
 
 def _fold(text: str) -> str:
