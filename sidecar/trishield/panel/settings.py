@@ -102,7 +102,7 @@ class MemberSettings(Section):
     @property
     def url(self) -> str:
         url = str(self.base_url or _DEFAULTS[self.provider].url).rstrip("/")
-        # The other SDKs add their own version to the path.
+        # The SDKs add their own version to the path.
         return url if self.provider is Provider.OPENAI else url.removesuffix("/v1")
 
     @property
