@@ -5,6 +5,7 @@ import random
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -29,7 +30,7 @@ from support.store import (
     use,
     vector,
 )
-from trishield.model.errors import StorageFull, StoreUnavailable
+from trishield.model.errors import StoreUnavailable
 from trishield.store.embedded import index, vectors
 from trishield.store.embedded.shard import Shard
 
@@ -44,30 +45,22 @@ def run(*command):
 
 
 def test_kill_9_at_random_moments_loses_nothing_acknowledged(place):
-    run(*FAULTS, "kill", place.data, *(["25", place.url] if place.url else ["100"]))
+    run(*FAULTS, "kill", place.data, "100", *filter(None, [place.url]))
 
 
-def test_a_full_disk_refuses_writes_corrupts_nothing_and_recovers(tmp_path):
+@pytest.mark.parametrize("kind", ["embedded", "postgres"])
+def test_a_full_disk_refuses_writes_corrupts_nothing_and_recovers(kind, request):
     """On a real 32 MB file system, mounted where only this run can see it."""
+    if kind == "postgres":
+        request.getfixturevalue("postgres")
+        if os.geteuid() != 0:
+            missing("Root, which can mount a disk for PostgreSQL's user,")
     private = [require_program("unshare"), "--mount", *([] if os.geteuid() == 0 else ["--map-root-user"])]
-    mounted = [*private, "sh", "-c", 'mount -t tmpfs -o size=32m tmpfs "$0" && exec "$@"', tmp_path]
-    if subprocess.run([*mounted, "true"], capture_output=True).returncode:
-        missing("A private mount namespace")
-    run(*mounted, *FAULTS, "fill", tmp_path)
-
-
-def test_postgresql_reporting_a_full_disk_is_storage_full(shared, postgres):
-    store = shared.open()
-    postgres.execute(
-        "CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';"
-        "CREATE TRIGGER no_room BEFORE INSERT ON passages EXECUTE FUNCTION no_room()",
-        shared.url,
-    )
-    with pytest.raises(StorageFull):
-        put(store, document("a"))
-    postgres.execute("DROP TRIGGER no_room ON passages", shared.url)
-    put(store, document("b"))
-    assert list(store.standing(TENANT, ["a", "b"]).heads) == ["b"]
+    with tempfile.TemporaryDirectory(dir="/tmp") as disk:
+        mounted = [*private, "sh", "-c", 'mount -t tmpfs -o size=32m tmpfs "$0" && exec "$@"', disk]
+        if subprocess.run([*mounted, "true"], capture_output=True).returncode:
+            missing("A private mount namespace")
+        run(*mounted, *FAULTS, f"fill-{kind}", disk)
 
 
 @pytest.fixture

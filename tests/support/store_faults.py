@@ -1,12 +1,13 @@
 """Fault runs that need a process of their own: one forks, the other lives in a private mount namespace.
 
 python -m support.store_faults kill FOLDER ROUNDS [URL]
-python -m support.store_faults fill FOLDER
+python -m support.store_faults fill-embedded|fill-postgres FOLDER
 """
 
 import itertools
 import os
 import random
+import shutil
 import signal
 import sys
 import time
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import pytest
 
+from support.postgres import running_postgres
 from support.store import DIMENSION, EMBEDDER, TENANT, amend, clustered, decision, delete, document, put, search, use
 from trishield.model.errors import StorageFull
 from trishield.model.ledger import State
@@ -107,10 +109,10 @@ def kill(folder, rounds, url=None):
     print(f"{done} writes, {unacknowledged} of them killed between commit and acknowledgement")
 
 
-def fill(folder):
+def fill(folder, url=None):
     index.SAVE_FROM = 24
     data, ballast, model = Path(folder, "data"), Path(folder, "ballast"), {}
-    store = open_store(None, data, EMBEDDER, DIMENSION)
+    store = open_store(url, data, EMBEDDER, DIMENSION)
     numbers, recorded = itertools.count(), []
 
     def write():
@@ -135,19 +137,38 @@ def fill(folder):
         if not room:
             store.close()
             with suppress(StorageFull):
-                open_store(None, data, EMBEDDER, DIMENSION).close()
+                open_store(url, data, EMBEDDER, DIMENSION).close()
         ballast.unlink()
-        store = store if room else open_store(None, data, EMBEDDER, DIMENSION)
+        store = store if room else open_store(url, data, EMBEDDER, DIMENSION)
         write()
         record()
         check(store, model)
     assert all(store.decision(TENANT, made.id) == made for made in recorded)
     store.close()
-    with open_backend(None, data) as backend:
+
+
+def fill_embedded(folder):
+    fill(folder)
+    with open_backend(None, Path(folder, "data")) as backend:
         for database in backend.databases:
             with database.connect() as connection:
                 assert connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
 
 
+def fill_postgres(folder):
+    """The tables are on the disk that fills. With its log there too the server would stop, which is a restart."""
+    (tables := Path(folder, "tables")).mkdir()
+    shutil.chown(tables, "nobody")
+    with running_postgres() as server:
+        server.execute(f"CREATE TABLESPACE small LOCATION '{tables}'")
+        server.execute("CREATE DATABASE filling TABLESPACE small")
+        fill(folder, url := server.url("filling"))
+        server.execute("CREATE EXTENSION amcheck", url)
+        trees = (
+            "pg_class c JOIN pg_am a ON a.oid = relam WHERE amname = 'btree' AND relnamespace = 'public'::regnamespace"
+        )
+        assert server.execute(f"SELECT bt_index_check(c.oid, heapallindexed => true) FROM {trees}", url)
+
+
 if __name__ == "__main__":
-    {"kill": kill, "fill": fill}[sys.argv[1]](*sys.argv[2:])
+    {"kill": kill, "fill-embedded": fill_embedded, "fill-postgres": fill_postgres}[sys.argv[1]](*sys.argv[2:])
