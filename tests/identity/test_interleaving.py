@@ -6,6 +6,7 @@ Every edition holds a word of its own, so a leak through any field, prompt or er
 import hashlib
 import itertools
 import re
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import pytest
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from support import access
+from support.postgres import running_postgres
 from support.server import threaded_server
 from trishield.client import TriShieldError
 from trishield.client import messages as m
@@ -222,17 +224,28 @@ class Interleaving(RuleBasedStateMachine):
             raise AssertionError("an error would tell the user that something is there") from error
 
 
-@pytest.fixture(scope="module")
-def explore():
+@contextmanager
+def exploring(config=None):
     model = access.HeldReader()
-    with threaded_server(panel=[model]) as server:
+    with threaded_server(config, panel=[model]) as server:
         yield lambda **options: run_state_machine_as_test(
             lambda: Interleaving(server, model), settings=settings(max_examples=40, stateful_step_count=30, **options)
         )
 
 
+@pytest.fixture(scope="module")
+def explore():
+    with exploring() as run:
+        yield run
+
+
 def test_nothing_leaks_and_no_write_is_lost(explore):
     explore()
+
+
+def test_nothing_leaks_and_no_write_is_lost_on_postgresql():
+    with running_postgres() as postgres, exploring({"store": postgres.new_schema()}) as explore:
+        explore()
 
 
 async def _nothing_refused(*_):
