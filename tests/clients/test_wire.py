@@ -124,6 +124,14 @@ def test_messages_past_grpcs_default_limit(drive):
     assert len(outcome["response"]["results"][0]["visibleText"]) == len(text)
 
 
+def test_a_server_that_is_not_running_is_named_with_the_cause(drive):
+    target = f"127.0.0.1:{free_port()}"
+    error = drive(target=target, call="Retrieve", retries=0)["error"]
+    assert error["reason"] == "UNAVAILABLE"
+    assert target in error["message"]
+    assert "connection refused" in error["message"].lower()
+
+
 def test_a_read_outlasts_a_restart(drive):
     port = free_port()
     with ThreadPoolExecutor(1) as thread:

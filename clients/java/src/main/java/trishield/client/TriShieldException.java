@@ -9,6 +9,7 @@ import io.grpc.StatusRuntimeException;
 import io.grpc.protobuf.StatusProto;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import trishield.v1.Screening;
 
@@ -23,7 +24,7 @@ public final class TriShieldException extends RuntimeException {
   private List<Screening> indexed = List.of();
 
   TriShieldException(StatusRuntimeException failure) {
-    super(failure.getStatus().getDescription(), failure);
+    super(describe(failure.getStatus()), failure);
     code = failure.getStatus().getCode();
     ErrorInfo info = ErrorInfo.getDefaultInstance();
     Duration hint = null;
@@ -42,6 +43,16 @@ public final class TriShieldException extends RuntimeException {
     reason = info.getReason().isEmpty() ? code.name() : info.getReason();
     field = info.getMetadataOrDefault("field", "");
     retryAfter = hint;
+  }
+
+  /** gRPC calls every failure to connect an "io exception"; only its cause says why, and where. */
+  private static String describe(Status status) {
+    String description = Objects.requireNonNullElse(status.getDescription(), "");
+    Throwable cause = status.getCause();
+    if (cause == null || cause.getMessage() == null) {
+      return description;
+    }
+    return description.isEmpty() ? cause.getMessage() : description + ": " + cause.getMessage();
   }
 
   /** The gRPC status code. */
