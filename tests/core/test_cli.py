@@ -2,9 +2,12 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
+
+import pytest
 
 from support.llm import FakeLLM
-from support.parts import free_port, require_module
+from support.parts import ROOT, free_port, require_module
 from support.server import running_server
 
 
@@ -26,7 +29,7 @@ def test_index_and_ask_need_no_running_server(tmp_path):
     assert "1 indexed, 0 unchanged, 1 quarantined" in output
     with FakeLLM() as llm:
         output = trishield("ask", "When do trains leave?", cwd=tmp_path, panel=[llm.member("openai")])
-    assert all(part in output for part in ("ANSWERED", "nine [bold]", "Ring 1", "Ring 2", "Ring 3"))
+    assert all(part in output for part in ("ANSWERED", "nine [bold]", "Ring 1", "Ring 2", "Ring 3", "checks passed"))
     assert "\x1b" not in output
 
 
@@ -45,6 +48,38 @@ def test_commands_find_the_server_on_their_data_folder(tmp_path):
         trains = json.loads(trishield("ask", "When do trains leave?", *common, cwd=tmp_path))
     assert trains["answer"]["status"] == "STATUS_UNCORROBORATED", "a row cannot raise its file's tier"
     assert "closed" not in json.dumps(trains), "a row keeps its own readers"
+
+
+def test_index_says_what_its_counts_hide(tmp_path):
+    (tmp_path / "trains.txt").write_text("Trains leave at nine.")
+    with FakeLLM() as llm, running_server({"sources": {"rail": "curated"}, "panel": [llm.member("openai")]}) as server:
+
+        def run(*arguments):
+            return trishield(*arguments, "--server", server.address, cwd=tmp_path)
+
+        assert '"rial" is in the untrusted tier' in run("index", "trains.txt", "--readers", "*", "--source", "rial")
+        first = run("index", "trains.txt", "--readers", "*", "--source", "Rail")
+        narrowed = run("index", "trains.txt", "--readers", "group:hr", "--source", "Rail")
+        assert "NO_ANSWER" in run("ask", "When do trains leave?")
+    assert '"rail" is in the curated tier' in first
+    assert "have the readers that were given now" not in first
+    assert "have the readers that were given now" in narrowed
+
+
+def test_asking_too_early_says_to_index(tmp_path):
+    assert "run `trishield index` first" in trishield("ask", "When?", cwd=tmp_path, status=2)
+
+
+@pytest.mark.parametrize(("address", "fault"), [("http://127.0.0.1:50051", "is a URL"), ("127.0.0.1", "no valid port")])
+def test_a_malformed_server_address_is_explained(tmp_path, address, fault):
+    output = trishield("ask", "When?", "--server", address, cwd=tmp_path, status=2)
+    assert fault in output
+    assert "HOST:PORT" in output
+
+
+def test_the_version_is_the_packages(tmp_path):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert trishield("--version", cwd=tmp_path) == f"trishield {project['version']}\n"
 
 
 def test_doctor_says_what_to_fix(tmp_path):

@@ -17,6 +17,10 @@ def status_name(answer: m.Answer) -> str:
     return m.Status.Name(answer.status).removeprefix("STATUS_")
 
 
+def tier_name(tier: m.Tier.ValueType) -> str:
+    return m.Tier.Name(tier).removeprefix("TIER_").lower()
+
+
 def answer_view(answer: m.Answer) -> Group:
     released = answer.status in (m.STATUS_ANSWERED, m.STATUS_CONVERSATIONAL)
     heading = Text.assemble((status_name(answer), "bold green" if released else "bold yellow"), "  ")
@@ -49,15 +53,15 @@ def _details(ring: m.RingReport) -> Iterator[str]:
     for reasons in dict.fromkeys(", ".join(ruling.reasons) for ruling in refused):
         labels = list(dict.fromkeys(_label(ruling) for ruling in refused if ", ".join(ruling.reasons) == reasons))
         more = f" and {len(labels) - _MOST_REFUSALS_SHOWN} more" if len(labels) > _MOST_REFUSALS_SHOWN else ""
-        yield f"left out ({reasons or 'past the top k'}): {', '.join(labels[:_MOST_REFUSALS_SHOWN])}{more}"
+        why = reasons.replace("_", " ") or "past the top k"
+        yield f"left out ({why}): {', '.join(labels[:_MOST_REFUSALS_SHOWN])}{more}"
     for number, purpose in dict.fromkeys((vote.round, vote.purpose) for vote in ring.votes):
         votes = ", ".join(f"{vote.member} {vote.result}" for vote in ring.votes if vote.round == number)
         yield f"round {number} ({purpose}): {votes}"
     for result in (m.CHECK_RESULT_FAILED, m.CHECK_RESULT_PASSED, m.CHECK_RESULT_SKIPPED):
         if names := [check.name for check in ring.checks if check.result == result]:
-            yield f"{m.CheckResult.Name(result).removeprefix('CHECK_RESULT_').lower()}: {', '.join(names)}"
+            yield f"checks {m.CheckResult.Name(result).removeprefix('CHECK_RESULT_').lower()}: {', '.join(names)}"
 
 
 def _label(ruling: m.Ruling) -> str:
-    tier = m.Tier.Name(ruling.tier).removeprefix("TIER_").lower()
-    return f"{ruling.document_id} ({tier})" if ruling.tier else ruling.document_id
+    return f"{ruling.document_id} ({tier_name(ruling.tier)})" if ruling.tier else ruling.document_id

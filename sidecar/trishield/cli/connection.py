@@ -14,7 +14,7 @@ from trishield.access.credentials import ADMIN_KEY_FILE
 from trishield.cli.discovery import advertised_address
 from trishield.config import Settings, load_settings
 from trishield.model.addresses import UNIX, host_and_port
-from trishield.model.errors import Misconfigured, TriShieldError
+from trishield.model.errors import InvalidInput, Misconfigured, TriShieldError
 
 # Long enough for a bulk batch or a slow panel; Ctrl-C cancels sooner.
 _TIMEOUT_SECONDS = 3_600
@@ -25,13 +25,16 @@ def connect(
     server: str | None, config: Path | None, data: Path | None, tenant: str, *, admin: bool = False, panel: bool = False
 ) -> Iterator[rpc.Client]:
     """The key is `TRISHIELD_KEY` or, for an admin command, the data folder's. `TRISHIELD_CA` turns TLS on."""
+    if server:
+        _check_address(server)
     settings = load_settings(config, data=data)
     address = server or advertised_address(settings.data)
     if address is None and data is None and _accepts_connections(settings.listen):
         address = settings.listen
     if address is None and (admin or panel) and settings.store is None and not settings.data.is_dir():
         raise Misconfigured(
-            f"no server is running and there is no data folder at {settings.data}; give --server or --data"
+            f"no server is running and there is no data folder at {settings.data}; "
+            "run `trishield index` first, or give --server or --data"
         )
     key, tls = os.environ.get("TRISHIELD_KEY"), _tls()
     with ExitStack() as stack:
@@ -62,6 +65,18 @@ def private_server(settings: Settings, **parts: Any) -> Iterator[str]:
         listeners = {"listen": f"{UNIX}{folder}/grpc", "http_listen": None, "health_listen": None, "drain_seconds": 0}
         with in_background(settings.model_copy(update=listeners), **parts) as (_, addresses):
             yield addresses["grpc"]
+
+
+def _check_address(server: str) -> None:
+    """gRPC would take an address with no port to mean port 443."""
+    if server.startswith(UNIX):
+        return
+    if server.lower().startswith(("http://", "https://")):
+        raise InvalidInput("--server", "is a URL; write the gRPC address as HOST:PORT or unix:PATH")
+    try:
+        host_and_port(server)
+    except ValueError as error:
+        raise InvalidInput("--server", f"has no host or no valid port; {error}") from None
 
 
 def _tls() -> rpc.TLS | None:

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from rich.console import Console
 
+from trishield.cli.answers import tier_name
 from trishield.cli.terminal import inert
+from trishield.client import Client
 from trishield.client import messages as m
 from trishield.documents.files import NOT_A_DOCUMENT, find_documents
 from trishield.model.documents import Document, InvalidDocument
@@ -44,6 +46,15 @@ class Tally:
         self.counts[outcome] += 1
         self.results += [result] if self._keep else []
         self._advance()
+
+
+def notes(client: Client, source: str, tally: Tally) -> Iterator[str]:
+    """What the counts hide. A misspelt source is valid but in another tier, which only the server knows."""
+    if source.strip():
+        for stored in client.list_documents(m.ListDocumentsRequest(sources=[source], page_size=1)).documents:
+            yield inert(f'The source "{stored.source}" is in the {tier_name(stored.tier)} tier.')
+    if tally.counts["unchanged"]:
+        yield "Unchanged documents kept their text, and have the readers that were given now."
 
 
 def count_documents(paths: Sequence[Path], envelope: Document) -> int:

@@ -41,8 +41,11 @@ def index(
         task = bar.add_task("indexing", total=total)
         tally = loading.Tally(messages, lambda: bar.advance(task), keep=as_json)
         client.index(loading.to_send(paths, envelope, trust, tally), on_batch=tally.add_batch)
+        notes = [] if as_json else list(loading.notes(client, source, tally))
     if as_json:
         terminal.print_json({"counts": tally.counts, "results": [terminal.as_dict(each) for each in tally.results]})
     else:
         terminal.console().print(", ".join(f"{count:,} {name}" for name, count in tally.counts.items()))
+        for note in notes:
+            messages.print(note, style="dim", soft_wrap=True)
     raise typer.Exit(1 if tally.counts["invalid"] else 0)
