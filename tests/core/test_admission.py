@@ -38,6 +38,23 @@ async def test_a_call_that_has_waited_too_long_to_finish_gives_way():
     assert await served_in_order(new_queue(), calls) == (["first", "patient"], ["late"])
 
 
+async def test_a_call_that_could_not_start_in_time_is_refused_on_arrival_unless_its_tenant_is_quiet():
+    queue = new_queue()
+    async with queue.turn("busy"):
+        await asyncio.sleep(0.32)
+    async with queue.turn("busy"):
+        waiting = asyncio.create_task(served_in_order(queue, [("busy",)] * 120))
+        await asyncio.sleep(0)
+        await asyncio.sleep(0)
+        assert queue.depth == 120
+        soon = time.monotonic() + 2
+        assert queue.has_no_room("busy", soon)
+        assert not queue.has_no_room("quiet", soon)
+        assert not queue.has_no_room("busy", None)
+    await waiting
+    assert not queue.has_no_room("busy", soon)
+
+
 async def test_waiting_requests_are_bounded_by_size():
     served, refused = await served_in_order(new_queue(queue_megabytes=1), [("a", 600_000)] * 4)
     assert (len(served), len(refused)) == (2, 2)

@@ -12,6 +12,9 @@ from enum import StrEnum
 from trishield.model.errors import Overloaded
 from trishield.pipeline.settings import LimitSettings
 
+CONTROL_SLOTS = 4
+_TURNS_AVERAGED = 32
+
 
 class Lane(StrEnum):
     READ = "read"
@@ -33,7 +36,9 @@ class FairQueue:
 
     def __init__(self, lane: Lane, slots: int, limits: LimitSettings, retry_after: float) -> None:
         self._lane = lane
-        self._free = slots
+        self._slots = self._free = slots
+        self._pace = 0.0
+        """The seconds from one turn to the next, of late, with every slot in use."""
         self._most_waiting = limits.queue
         self._most_bytes = limits.queue_megabytes * 2**20
         self._retry_after = retry_after
@@ -41,17 +46,37 @@ class FairQueue:
         self._bytes = 0
         self.depth = 0
 
+    @property
+    def is_busy(self) -> bool:
+        return not self._free
+
+    def has_no_room(self, tenant: str, deadline: float | None) -> bool:
+        """A call that comes now would be the one that a full queue refuses, or would likely wait too long."""
+        if self._free:
+            return False
+        own, lengths = len(self._waiting.get(tenant, ())), list(map(len, self._waiting.values()))
+        if self.depth >= self._most_waiting and own + 1 >= max(lengths, default=0):
+            return True
+        ahead = sum(min(length, own + 1) for length in lengths)
+        return ahead > 0 and time.monotonic() + ahead * self._pace > _halfway_to(deadline)
+
+    def refusal(self) -> Overloaded:
+        return Overloaded(f"too many {self._lane} calls are waiting; retry shortly", retry_after=self._retry_after)
+
     @asynccontextmanager
     async def turn(self, tenant: str, size: int = 0, deadline: float | None = None) -> AsyncIterator[None]:
-        """A call that has waited for half of its time is refused: under overload, its work would come too late."""
+        """A call that would wait for half of its time is refused: under overload, its work would come too late."""
+        if self.has_no_room(tenant, deadline):
+            raise self.refusal()
         if self._free:
             self._free -= 1
         else:
-            halfway = math.inf if deadline is None else (time.monotonic() + deadline) / 2
-            await self._wait(tenant, _Waiter(asyncio.get_running_loop().create_future(), size, halfway))
+            await self._wait(tenant, _Waiter(asyncio.get_running_loop().create_future(), size, _halfway_to(deadline)))
+        started = time.monotonic()
         try:
             yield
         finally:
+            self._pace += ((time.monotonic() - started) / self._slots - self._pace) / _TURNS_AVERAGED
             self._pass_on()
 
     async def _wait(self, tenant: str, waiter: _Waiter) -> None:
@@ -70,7 +95,7 @@ class FairQueue:
                 self._pass_on()
             raise
         if not admitted:
-            raise Overloaded(f"too many {self._lane} calls are waiting; retry shortly", retry_after=self._retry_after)
+            raise self.refusal()
 
     def _pass_on(self) -> None:
         while self._waiting:
@@ -95,6 +120,10 @@ class FairQueue:
         return True
 
 
+def _halfway_to(deadline: float | None) -> float:
+    return math.inf if deadline is None else (time.monotonic() + deadline) / 2
+
+
 def build_queues(limits: LimitSettings) -> dict[Lane, FairQueue]:
     return {
         lane: FairQueue(lane, slots, limits, retry_after)
@@ -105,6 +134,3 @@ def build_queues(limits: LimitSettings) -> dict[Lane, FairQueue]:
             (Lane.CONTROL, CONTROL_SLOTS, 0.5),
         )
     }
-
-
-CONTROL_SLOTS = 4

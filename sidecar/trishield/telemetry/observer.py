@@ -12,7 +12,7 @@ from opentelemetry.metrics import Meter, Observation
 from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer
 
 from trishield.model.decisions import Decision, RingRecord, Stage
-from trishield.model.errors import TriShieldError
+from trishield.model.errors import Overloaded, TriShieldError
 
 SECONDS_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 _RULINGS_IN_SPAN = 50
@@ -60,6 +60,10 @@ class Observer:
             raise
         finally:
             self._call_time.record(time.perf_counter() - started, {"call": name, "outcome": outcome})
+
+    def turned_away(self, name: str) -> None:
+        """Counts a call that its queue refused on arrival. It has no span."""
+        self._call_time.record(0, {"call": name, "outcome": Overloaded.reason})
 
     @contextmanager
     def ring(self, stage: Stage) -> Iterator[Callable[[RingRecord], RingRecord]]:
