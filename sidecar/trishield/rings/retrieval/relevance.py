@@ -36,13 +36,18 @@ class Relevance:
         asked, *texts = self._embedder.token_ids([query[:_STATIC_CHARS], *(p.text[:_STATIC_CHARS] for p in passages)])
         # An embedder gives its least telling tokens the shortest vectors.
         weights = np.square(self._embedder.token_vectors[asked]).sum(axis=1)
-        wanted = self._directions(asked)
-        matches = np.array([(wanted @ self._directions(ids).T).max(axis=1, initial=0) for ids in texts])
+        held, places = np.unique(np.concatenate(texts), return_inverse=True)
+        (wanted, wanted_lengths), (found, found_lengths) = self._centred(asked), self._centred(held)
+        cosines = found @ wanted.T / np.outer(found_lengths, wanted_lengths)
+        each_text = np.split(cosines[places], np.cumsum([len(ids) for ids in texts[:-1]], dtype=np.intp))
+        matches = np.array([own.max(axis=0, initial=0) for own in each_text])
         return _scaled(matches @ weights / (weights.sum() + 1e-9), _RELEVANT_SOFT_COVERAGE)
 
-    def _directions(self, tokens: NDArray[np.int64]) -> Floats:
-        vectors = self._embedder.token_vectors[tokens] - self._centre
-        return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
+    def _centred(self, tokens: NDArray[np.int64]) -> tuple[Floats, Floats]:
+        """Their vectors, and the length of each."""
+        vectors = self._embedder.token_vectors.take(tokens, axis=0)
+        vectors -= self._centre
+        return vectors, np.sqrt(np.vecdot(vectors, vectors)) + 1e-9
 
     @cached_property
     def _centre(self) -> Floats:
