@@ -22,6 +22,8 @@ from trishield.model.trust import Tier
 
 BLOCK = 1000
 DIMENSION = 384
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2@int8"
+"""The server's default, so that it can open these stores."""
 READERS = {"100%": "group:all", "10%": "group:tenth", "1%": "group:hundredth", "0.1%": "group:thousandth"}
 """One document in 1, 10, 100 and 1,000 names each."""
 
@@ -68,6 +70,10 @@ class Corpus:
                         title="A title", content_hash=digest, fingerprint=digest)  # fmt: skip
             changes.append(Change(EventKind.INDEXED, head, Body("".join(texts)), Chunks(spans, vectors)))
         return Batch(decision([]), tuple(changes))
+
+    def nearest_texts(self, query: Vectors, count: int) -> list[str]:
+        """What a retriever would find among the real passages."""
+        return [self._texts[at] for at in np.argsort(-self._real @ query)[:count]]
 
     def nearest(self, queries: Vectors, allowed: np.ndarray) -> np.ndarray:
         """For each row of `allowed`, a mask, the true ten nearest to each query, by brute force in 32-bit floats."""

@@ -19,10 +19,11 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the server does
 
 import numpy as np
-from store_corpus import BLOCK, DIMENSION, READERS, Corpus, decision, recall, timed
+from store_corpus import BLOCK, DIMENSION, EMBEDDER, READERS, Corpus, decision, recall, timed
 
 from trishield.model.ids import DEFAULT_TENANT, DocumentId, Tenant, Vectors
 from trishield.model.ledger import Batch, Change, EventKind, State
+from trishield.model.passages import Passage
 from trishield.model.search import Search
 from trishield.model.trust import SERVED_TIERS, TrustMap
 from trishield.pipeline.ports import Store
@@ -57,16 +58,22 @@ def load(store: Store, corpus: Corpus, size: int) -> None:
         print(f"wrote {count:,} passages: {count / wall:,.0f} a second, {count / cpu:,.0f} a CPU second")
 
 
+def search_each(store: Store, searches: list[Search]) -> list[list[Passage]]:
+    return [store.search(search) for search in searches]
+
+
 def measure(store: Store, corpus: Corpus, size: int) -> None:
     queries = corpus.queries[:QUERIES]
-    print("first search:", timed([partial(store.search, tier_searches(queries[0], READERS["100%"]))]))
+    print("first search:", timed([partial(search_each, store, tier_searches(queries[0], READERS["100%"]))]))
     for share, reader in READERS.items():
-        print(f"search, {share} readable:", timed(partial(store.search, tier_searches(q, reader)) for q in queries))
+        print(
+            f"search, {share} readable:", timed(partial(search_each, store, tier_searches(q, reader)) for q in queries)
+        )
     strangers = (
         [replace(one, readers=one.readers | {f"user:{number}"}) for one in tier_searches(query, READERS["100%"])]
         for number, query in enumerate(queries)
     )
-    print("search, a new user each time:", timed(partial(store.search, searches) for searches in strangers))
+    print("search, a new user each time:", timed(partial(search_each, store, searches) for searches in strangers))
     picks = np.random.default_rng(0).integers(size // corpus.per_document, size=(QUERIES, 15)).tolist()
     print("standing, 15 ids:", timed(partial(store.standing, DEFAULT_TENANT, list(map(str, ids))) for ids in picks))
     print("record:", timed(partial(store.record, [decision(ids[:5])]) for ids in picks))
@@ -79,7 +86,7 @@ def contend(store: Store, corpus: Corpus, size: int) -> None:
 
     def retrieve(number: int) -> float:
         start = time.perf_counter()
-        store.search(tier_searches(corpus.queries[number % QUERIES], READERS["100%"]))
+        search_each(store, tier_searches(corpus.queries[number % QUERIES], READERS["100%"]))
         store.record([decision(range(5))])
         return (time.perf_counter() - start) * 1000
 
@@ -106,7 +113,7 @@ def measure_recall(store: Store, corpus: Corpus, size: int) -> None:
     readable = np.array([positions // corpus.per_document % 10**power == 0 for power in range(4)])
     allowed = readable & ~(deleted(positions) & after_deletes)
     for (share, reader), truth in zip(READERS.items(), corpus.nearest(queries, allowed), strict=True):
-        results = store.search([Search(DEFAULT_TENANT, query, 10, frozenset({reader})) for query in queries])
+        results = search_each(store, [Search(DEFAULT_TENANT, query, 10, frozenset({reader})) for query in queries])
         found = [[int(passage.text.split()[0]) for passage in result] for result in results]
         note = ", after deletes" if after_deletes else ""
         print(f"recall@10, {share} readable{note}: {recall(found, truth):.3f}, fewest results {min(map(len, found))}")
@@ -139,7 +146,7 @@ def main() -> None:
     start = time.process_time()
     from trishield.store import open_store
 
-    with closing(open_store(arguments.postgres, folder, "benchmark", DIMENSION)) as store:
+    with closing(open_store(arguments.postgres, folder, EMBEDDER, DIMENSION)) as store:
         print(f"import and open: {time.process_time() - start:.2f} s CPU")
         for step in arguments.steps:
             STEPS[step](store, corpus, arguments.passages)

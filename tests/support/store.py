@@ -94,7 +94,7 @@ def restore(store, kind, name, tenant=TENANT):
 
 def search(store, query=None, limit=100, readers=("*",), tenant=TENANT, **fields):
     query = vector(0) if query is None else query
-    return store.search([Search(tenant, query, limit, frozenset(readers), **fields)])[0]
+    return store.search(Search(tenant, query, limit, frozenset(readers), **fields))
 
 
 def found(store, **options):

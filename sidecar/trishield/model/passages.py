@@ -31,7 +31,7 @@ class Passage:
     suspicion: float = 0.0
     """Set by Ring 1."""
     tier: Tier = Tier.UNTRUSTED
-    """Set by the pipeline, from the source."""
+    """From the source, by the configuration of the moment."""
     trust: float = 0.0
     """Set by Ring 2."""
     voice: str = ""

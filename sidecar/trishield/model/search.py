@@ -6,7 +6,7 @@ from datetime import datetime
 
 from trishield.model.ids import DocumentId, Tenant, Vectors
 from trishield.model.ledger import State
-from trishield.model.trust import SourceSet
+from trishield.model.trust import SourceSet, TrustMap
 from trishield.model.validation import check_metadata, check_name, check_names
 
 
@@ -40,6 +40,8 @@ class Search:
     """Pairs of source and author to leave out."""
     include_quarantined: bool = False
     """For shadow mode."""
+    trust: TrustMap = field(default_factory=TrustMap)
+    """Gives each passage found its tier."""
 
 
 @dataclass(frozen=True, slots=True)

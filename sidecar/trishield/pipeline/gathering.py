@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
+from trishield import baton
 from trishield.model.decisions import RingRecord, Ruling, Stage
 from trishield.model.identity import Caller
 from trishield.model.ids import DocumentId, PassageId, Vectors
@@ -83,6 +84,12 @@ class Gatherer:
         return await any_refused(self._parts, query, passages, serve_quarantined=self._serve_quarantined)
 
     def _select(self, attempt: _Attempt) -> Selection:
+        if attempt.vector is None and attempt.query.candidates is None:
+            attempt.vector = self._query_vector(attempt.query)
+        with baton.held():
+            return self._choose(attempt)
+
+    def _choose(self, attempt: _Attempt) -> Selection:
         query, ring = attempt.query, self.rings.retrieval
         if attempt.pool is None:
             attempt.pool = self._fetch(attempt)
@@ -97,7 +104,7 @@ class Gatherer:
         if wanted and (query.candidates is None or not ring.tiered):
             attempt.widened |= wanted if ring.tiered else set(Tier)
             attempt.pool = None
-            return self._select(attempt)
+            return self._choose(attempt)
         return selection
 
     def _fetch(self, attempt: _Attempt) -> list[Passage]:
@@ -110,9 +117,7 @@ class Gatherer:
             parts, attempt.caller, query, serve_quarantined=self._serve_quarantined
         )
         indexed = []
-        if query.candidates is None:
-            if attempt.vector is None:
-                attempt.vector = self._query_vector(query)
+        if attempt.vector is not None:
             indexed = search_index(
                 parts,
                 query,

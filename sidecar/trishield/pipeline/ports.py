@@ -35,11 +35,8 @@ class Store(Protocol):
     def record(self, decisions: Sequence[Decision]) -> None:
         """Commits the decisions of read calls durably, in one transaction."""
 
-    def search(self, searches: Sequence[Search]) -> list[list[Passage]]:
-        """For each search, its passages, nearest first, checked against the ledger after the index was asked.
-
-        Ties go to the passage written first. `tier`, `trust` and `voice` are left to the pipeline.
-        """
+    def search(self, search: Search) -> list[Passage]:
+        """Nearest first, checked against the ledger after the index was asked. Ties go to the passage written first."""
 
     def standing(self, tenant: Tenant, ids: Collection[DocumentId]) -> Standing: ...
 

@@ -1,4 +1,4 @@
-"""Searches the index for what the principal may read, and sets the tiers."""
+"""Searches the index for what the principal may read, one tier at a time."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -37,11 +37,9 @@ def search_index(
             sources = (parts.trust.sources(tier) if tier else SourceSet()).among(wanted)
             if not sources or (tier and needless(tier, found)):
                 continue
-            search = Search(
-                query.tenant, vector, size, readers, sources, query.narrowing, include_quarantined=serve_quarantined
-            )
-            passages = _with_other_voices(parts.store, search) if tier else parts.store.search([search])[0]
-            found += (replace(passage, tier=parts.trust.tier(passage.source)) for passage in passages)
+            scope = (query.tenant, vector, size, readers, sources, query.narrowing)
+            search = Search(*scope, include_quarantined=serve_quarantined, trust=parts.trust)
+            found += _with_other_voices(parts.store, search) if tier else parts.store.search(search)
     return found
 
 
@@ -49,7 +47,7 @@ def _with_other_voices(store: Store, search: Search) -> list[Passage]:
     """When an author fills a third of a full page, other voices may lie just past it (guarantee 3)."""
     found: dict[str, Passage] = {}
     for _ in range(1 + _MOST_VOICES_SET_ASIDE):
-        (page,) = store.search([search])
+        page = store.search(search)
         found |= {passage.id: passage for passage in page}
         counts = Counter((passage.source, passage.author) for passage in page if passage.author)
         crowding = {voice for voice, count in counts.items() if count * 3 > search.limit}

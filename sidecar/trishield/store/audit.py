@@ -1,11 +1,13 @@
 """Stored decisions, and traceback from a document, author or source to the decisions that used it."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime
 
 from sqlalchemy import Connection, Select, bindparam, delete, select, update
 
+from trishield import baton
 from trishield.model.decisions import Decision
 from trishield.model.ids import DecisionId, DocumentId, Tenant
 from trishield.model.ledger import Subject, SubjectKind
@@ -72,7 +74,7 @@ class Audit:
         self._insert, self._insert_use = log.insert_new(decisions), log.insert_new(uses)
 
     def record(self, batch: Sequence[Decision]) -> None:
-        with self._log.transaction(urgent=True) as connection:
+        with self._log.transaction(urgent=True) as connection, nullcontext() if self._log.SHARED else baton.held():
             self.insert(connection, batch)
 
     def insert(self, connection: Connection, batch: Sequence[Decision]) -> None:

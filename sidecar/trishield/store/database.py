@@ -21,6 +21,8 @@ class Database(ABC):
 
     BEGIN_WRITE: ClassVar[str]
     BEGIN_SNAPSHOT: ClassVar[str]
+    SHARED: ClassVar[bool]
+    """Whether other processes may write to it."""
 
     def __init__(self, engine: Engine, insert: Callable[[Table], Any], writers: int) -> None:
         """`insert` is the dialect's own, which knows ON CONFLICT."""
@@ -31,6 +33,8 @@ class Database(ABC):
         self._writers = threading.Semaphore(writers)
         self._urgent_writers = threading.Semaphore(writers) if writers > 1 else self._writers
         self._closed = False
+        self.changes = 0
+        """Unless it is `SHARED`, a read stays true for as long as this number stands."""
 
     @abstractmethod
     def explain(self, error: BaseException) -> TriShieldError | None:
@@ -71,7 +75,10 @@ class Database(ABC):
         with self._urgent_writers if urgent else self._writers, self.connect() as connection:
             connection.exec_driver_sql(self.BEGIN_WRITE)
             yield connection
-            connection.commit()
+            try:
+                connection.commit()
+            finally:
+                self.changes += 1
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
@@ -86,6 +93,7 @@ class Database(ABC):
 
     def close(self) -> None:
         self._closed = True
+        self.changes += 1
         self._engine.dispose()
 
 

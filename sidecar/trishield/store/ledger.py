@@ -101,8 +101,8 @@ class Ledger:
     def record(self, decisions: Sequence[Decision]) -> None:
         self._audit.record(decisions)
 
-    def search(self, searches: Sequence[Search]) -> list[list[Passage]]:
-        return self._searcher.search(searches)
+    def search(self, search: Search) -> list[Passage]:
+        return self._searcher.search(search)
 
     def standing(self, tenant: Tenant, ids: Collection[DocumentId]) -> Standing:
         if (row := self._tenants.find(tenant)) is None:

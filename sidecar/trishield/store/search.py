@@ -1,6 +1,5 @@
 """Asks a vector index, and then checks each hit against the ledger."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -10,6 +9,7 @@ from trishield.model.ids import PassageId, Tenant
 from trishield.model.ledger import Head, Standing
 from trishield.model.passages import Passage
 from trishield.model.search import Search
+from trishield.model.trust import Tier
 from trishield.store.codec import decode_head
 from trishield.store.columns import Among
 from trishield.store.database import Database
@@ -45,7 +45,9 @@ class VectorIndex(Protocol):
     def close(self) -> None: ...
 
 
-def to_passage(passage_id: PassageId, text: bytes, head: Head, score: float | None = None) -> Passage:
+def to_passage(
+    passage_id: PassageId, text: bytes, head: Head, score: float | None = None, tier: Tier = Tier.UNTRUSTED
+) -> Passage:
     return Passage(
         passage_id,
         head.id,
@@ -60,6 +62,7 @@ def to_passage(passage_id: PassageId, text: bytes, head: Head, score: float | No
         score,
         head.edition,
         head.suspicion,
+        tier,
     )
 
 
@@ -85,13 +88,10 @@ class Searcher:
         self._tenants = tenants
         self._index = index
 
-    def search(self, searches: Sequence[Search]) -> list[list[Passage]]:
-        rows = {name: self._tenants.find(name) for name in {search.tenant for search in searches}}
-        return [self._search(rows[search.tenant], search) for search in searches]
-
-    def _search(self, tenant: TenantRow | None, search: Search) -> list[Passage]:
+    def search(self, search: Search) -> list[Passage]:
         checked: list[Passage] = []
         for _ in range(_ATTEMPTS):
+            tenant = self._tenants.find(search.tenant)
             if tenant is None or search.limit < 1 or not search.sources:
                 break
             hits = self._index.search(tenant, self._tenants.revoked(tenant), search)
@@ -100,7 +100,6 @@ class Searcher:
                 break
             # A write landed in between. Asking again fills the gap, with the new edition if there is one.
             self._index.catch_up(search.tenant)
-            tenant = self._tenants.find(search.tenant)
         return checked
 
     def _check(self, tenant: TenantRow, search: Search, hits: Hits) -> list[Passage]:
@@ -114,5 +113,6 @@ class Searcher:
             if key in found:
                 _, passage_id, text, encoded, _ = found[key]
                 if _admits(search, head := decode_head(encoded), standing):
-                    checked.append(to_passage(passage_id, text, head, max(-1.0, min(1.0, score))))
+                    cosine = max(-1.0, min(1.0, score))
+                    checked.append(to_passage(passage_id, text, head, cosine, search.trust.tier(head.source)))
         return checked

@@ -1,11 +1,13 @@
 """One tenant's index in memory: the ledger as of one event."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
+from trishield import baton
 from trishield.model.ledger import SubjectKind
 from trishield.model.search import Search
 from trishield.store.columns import Among
@@ -18,6 +20,8 @@ from trishield.store.tenants import Revoked
 from trishield.store.terms import conditions, terms_of
 
 _ROWS_AT_ONCE = 2000
+_LONG_SCAN = 200_000
+"""Passages. From here on, a search spends most of its time outside the interpreter."""
 
 _CHANGED = (
     select(*documents.c["key", "sequence", "first_passage", "passages", "ingested_at", "terms"])
@@ -65,7 +69,7 @@ class Shard:
             self.unsaved += len(rows) + len(wanted)
 
     def search(self, revoked: Revoked, search: Search) -> Hits:
-        with self._vectors.lock.shared():
+        with baton.passed_on() if len(self._vectors) > _LONG_SCAN else nullcontext(), self._vectors.lock.shared():
             allowed = self._allowed(revoked, search)
             return self._vectors.nearest(search.vector, search.limit, allowed) if allowed else []
 

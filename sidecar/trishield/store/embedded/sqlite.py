@@ -44,6 +44,7 @@ def _prepare(connection: sqlite3.Connection, _: object) -> None:
 class Sqlite(Database):
     BEGIN_WRITE = "BEGIN IMMEDIATE"
     BEGIN_SNAPSHOT = "BEGIN"
+    SHARED = False
 
     def __init__(self, path: Path) -> None:
         self._path = path

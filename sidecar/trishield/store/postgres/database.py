@@ -7,12 +7,13 @@ from psycopg import errors
 from psycopg.adapt import Dumper
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import Format
-from sqlalchemy import Connection, create_engine, func, select
+from sqlalchemy import Connection, Executable, create_engine, func, select
 from sqlalchemy.dialects.postgresql import insert
 
+from trishield import baton
 from trishield.model.errors import Misconfigured, StorageFull, StoreUnavailable, TriShieldError
 from trishield.store.columns import HalfVector
-from trishield.store.database import Database
+from trishield.store.database import Database, Rows
 
 _CONNECTIONS = 16
 _WRITERS = 4
@@ -62,6 +63,7 @@ class _HalfVectorDumper(Dumper):
 class PostgresDatabase(Database):
     BEGIN_WRITE = "BEGIN"
     BEGIN_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+    SHARED = True
 
     def __init__(self, url: str) -> None:
         try:
@@ -89,6 +91,10 @@ class PostgresDatabase(Database):
         connection.adapters.register_dumper(HalfVector, _HalfVectorDumper)
         connection.execute("".join(f"SET {name} = '{value}';" for name, value in _SESSION.items()))
         return connection
+
+    def rows(self, statement: Executable, **parameters: Any) -> Rows:
+        with baton.passed_on():
+            return super().rows(statement, **parameters)
 
     def explain(self, error: BaseException) -> TriShieldError | None:
         # Only the first line: the detail that follows can quote a row.
