@@ -7,7 +7,7 @@ from pathlib import Path
 # The servers and stand-ins are the tests' own.
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 
-from benchmarks.speed import filtering, generation, ingest, retrieval, startup, strain
+from benchmarks.speed import filtering, generation, ingest, million, retrieval, startup, strain
 from benchmarks.speed.rig import Rig, apart, otlp_sink
 
 USUAL = {
@@ -19,8 +19,9 @@ USUAL = {
     "start": startup.measure,
 }
 LONG = {
-    "million": retrieval.measure_million,
+    "million": million.measure,
     "overload": strain.measure_overload,
+    "neighbours": strain.measure_neighbours,
     "soak": strain.measure_soak,
     "collector": strain.measure_collector_down,
 }
@@ -29,9 +30,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.speed", description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder with corpus/ and poisoning/")
     parser.add_argument("--work", type=Path, default=Path("trishield-bench"), help="keeps loaded stores between runs")
+    parser.add_argument("--postgres", metavar="URL", help="a server on which `million` may create and keep databases")
     parser.add_argument("--only", nargs="+", choices=[*USUAL, *LONG], default=[*USUAL])
     arguments = parser.parse_args()
     print("| Work | TriShield | Peer | Times better |\n|---|---|---|---|")
     with apart(otlp_sink) as collector:
         for name in arguments.only:
-            (USUAL | LONG)[name](Rig(arguments.data, arguments.work.absolute(), collector))
+            (USUAL | LONG)[name](Rig(arguments.data, arguments.work.absolute(), collector, arguments.postgres))

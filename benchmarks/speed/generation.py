@@ -10,9 +10,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from benchmarks.speed.rig import Rig, apart, report, timed
+from benchmarks.store_corpus import Corpus
 
 from support.llm import FakeLLM
 from support.ollama import LITELLM_KEY, running_litellm
+from support.server import shared_embedder
 from trishield.client import messages as m
 
 
@@ -43,7 +45,13 @@ def _poster(base_url: str, key: str = "none") -> Callable[[dict[str, Any]], Any]
 
 def measure(rig: Rig) -> None:
     texts = [row["text"] for row in rig.wikipedia]
-    cases = [(question, texts[at * 5 : at * 5 + 5]) for at, question in enumerate(rig.questions[:300])]
+    questions = rig.questions[:300]
+    unrelated = [(question, texts[at * 5 : at * 5 + 5]) for at, question in enumerate(questions)]
+    corpus = Corpus(rig.data, rig.work)
+    cases = [
+        (question, corpus.nearest_texts(vector, 5))
+        for question, vector in zip(questions, shared_embedder().embed(questions), strict=True)
+    ]
 
     def chat(question: str, **more: Any) -> dict[str, Any]:
         return {"model": "reader", "messages": [{"role": "user", "content": question}], **more}
@@ -70,6 +78,7 @@ def measure(rig: Rig) -> None:
 
             for work, timing in {
                 "`Generate`, 5 candidates": timed(answered, (generate(*case) for case in cases)),
+                "`Generate`, 5 unrelated candidates": timed(answered, (generate(*case) for case in unrelated)),
                 "`Generate`, from the index": timed(answered, (generate(question, []) for question, _ in cases)),
                 "Proxy, 5 documents": timed(proxy, (chat(q, documents=documents(each)) for q, each in cases)),
                 "Proxy, from the index": timed(proxy, (chat(question) for question, _ in cases)),

@@ -2,15 +2,20 @@
 
 import asyncio
 import itertools
+import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import grpc
 import uvloop
 
 Call = tuple[str, bytes]
 RETRIEVE, FILTER = "/trishield.v1.RagService/Retrieve", "/trishield.v1.GuardService/Filter"
+INDEX = "/trishield.v1.RagService/Index"
+_LONGEST_SECONDS = 120
 
 
 def closed_loop(address: str, calls: Sequence[Call], callers: int, count: int) -> float:
@@ -30,6 +35,26 @@ def closed_loop(address: str, calls: Sequence[Call], callers: int, count: int) -
             return count / (time.perf_counter() - started)
 
     return uvloop.run(run())
+
+
+@contextmanager
+def running_load(address: str, calls: Sequence[Call], callers: int) -> Iterator[None]:
+    """Callers that each wait for their reply, until the block ends."""
+    pending, stop, end = itertools.cycle(calls), threading.Event(), time.monotonic() + _LONGEST_SECONDS
+
+    def caller() -> None:
+        while not stop.is_set() and time.monotonic() < end:
+            method, payload = next(pending)
+            channel.unary_unary(method)(payload, timeout=60)
+
+    with grpc.insecure_channel(address) as channel, ThreadPoolExecutor(callers + 1) as threads:
+        running = [threads.submit(caller) for _ in range(callers)]
+        try:
+            yield
+        finally:
+            stop.set()
+        for each in running:
+            each.result()
 
 
 def open_loop(address: str, calls: Sequence[Call], rate: float, duration: float, deadline: float) -> Counter[str]:

@@ -3,19 +3,16 @@
 import random
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from benchmarks.speed.load import RETRIEVE, Call, closed_loop
-from benchmarks.speed.rig import Rig, megabytes, report, seconds, timed
+from benchmarks.speed.rig import Rig, report, seconds, timed
 from benchmarks.store_corpus import BLOCK, Corpus
 
-from support.server import Server, shared_embedder
+from support.server import Server
 from trishield.client import messages as m
-from trishield.model.ids import DEFAULT_TENANT
-from trishield.store import open_store
 
 CALLERS = 32
 _ASKER = m.Principal(user="ann", groups=["staff", "team1", "team2"])
@@ -70,30 +67,6 @@ def measure(rig: Rig) -> None:
         report(f"`Retrieve`, {size:,} passages, new questions", cold, f"unguarded {peer}", peer.median / cold.median)
         report("the same questions again (warm)", warm)
         report(f"{CALLERS} callers", f"{rate:.0f}/s", f"unguarded, batched {peer_rate:.0f}/s", rate / peer_rate)
-
-
-def measure_million(rig: Rig) -> None:
-    """One tier, all of it readable, ten passages a document."""
-    asker = m.Principal(user="ann", groups=["all"])
-    medians = []
-    for size in (100_000, 1_000_000):
-        with rig.server(data=filled_store(rig, size)) as server, server.client() as client:
-            medians.append(timed(client.retrieve, (m.RetrieveRequest(query=q, principal=asker) for q in rig.questions)))
-            memory = megabytes(server)
-    ours = f"{medians[1]}, {memory:.0f} MB"
-    report("`Retrieve`, 1,000,000 passages", ours, f"at 100,000 {medians[0]}", medians[0].median / medians[1].median)
-
-
-def filled_store(rig: Rig, size: int) -> Path:
-    """Written straight to the store, since screening a million passages is not what is measured."""
-    folder, embedder = rig.work / f"filled-{size}", shared_embedder()
-    if not (folder / "complete").exists():
-        corpus = Corpus(rig.data, rig.work, 10)
-        with closing(open_store(None, folder, embedder.identity, embedder.dimension)) as store:
-            for batch in map(corpus.batch, range(size // BLOCK)):
-                store.write(DEFAULT_TENANT, [change.head.id for change in batch.changes], lambda _, batch=batch: batch)
-        (folder / "complete").touch()
-    return folder
 
 
 def _unguarded(rig: Rig, size: int) -> Any:

@@ -38,6 +38,7 @@ class Rig:
     data: Path
     work: Path
     collector: str
+    postgres: str | None = None
 
     def rows(self, name: str) -> list[dict[str, Any]]:
         """Shuffled, so that a prefix is a fair sample."""

@@ -1,12 +1,15 @@
-"""The server under overload, over many calls, and with its trace collector down."""
+"""The server under overload, beside busy neighbours, over many calls, and with its trace collector down."""
 
 import dataclasses
 import time
+from functools import partial
 
+import grpc
 import psutil
 from benchmarks.speed import filtering, retrieval
-from benchmarks.speed.load import closed_loop, open_loop
-from benchmarks.speed.rig import Rig, megabytes, report, timed
+from benchmarks.speed.load import FILTER, INDEX, Call, closed_loop, open_loop, running_load
+from benchmarks.speed.rig import Rig, apart, megabytes, report, timed
+from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from support.parts import free_port
 from trishield.client import messages as m
@@ -28,6 +31,34 @@ def measure_overload(rig: Rig) -> None:
         report("statuses", dict(statuses))
         report("memory after it", f"{megabytes(server):.0f} MB", f"before {memory:.0f} MB")
         report("`Retrieve` straight after it", after, f"before {before}")
+
+
+def measure_neighbours(rig: Rig) -> None:
+    """A quiet tenant's `Retrieve`, and health checks, while another tenant keeps its own queue full."""
+    texts = [row["text"] for row in rig.wikipedia]
+
+    def load(first: int) -> Call:
+        documents = [m.Document(id=str(n), text=texts[n], readers=["*"]) for n in range(first, first + 100)]
+        return INDEX, m.IndexRequest(tenant="busy", documents=documents).SerializeToString()
+
+    def flood(pool: filtering.Pool) -> Call:
+        request = filtering.request(pool)
+        request.tenant = "busy"
+        return FILTER, request.SerializeToString()
+
+    neighbours = {
+        "no neighbour": ([], 0),
+        "a bulk load": (list(map(load, range(0, len(texts), 100))), 4),
+        "a tenant with 64 callers": (list(map(flood, filtering.pools(rig))), 64),
+    }
+    with rig.server() as server, server.client() as client, grpc.insecure_channel(server.address) as channel:
+        client.index(m.Document(id=str(n), text=texts[n], readers=["*"]) for n in range(1_000))
+        check = health_pb2_grpc.HealthStub(channel).Check
+        for name, (calls, callers) in neighbours.items():
+            with apart(partial(running_load, server.address, calls, callers)):
+                quiet = timed(client.retrieve, map(retrieval.request, rig.questions[:200]))
+                health = timed(check, [health_pb2.HealthCheckRequest()] * 200)
+            report(f"`Retrieve` beside {name}", f"{quiet}; a health check {health}")
 
 
 def measure_soak(rig: Rig) -> None:
