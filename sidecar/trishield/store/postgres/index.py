@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from sqlalchemy import TextClause, bindparam, select, text
@@ -22,8 +22,10 @@ from trishield.store.terms import conditions, source_term
 
 EXACT_UP_TO = 10_000
 """Allowed passages in a large source."""
+_OVER_FETCH = 2
+"""A walk meets passages only roughly in order, so it collects this many times the limit."""
 _NARROW_WALK = 16
-"""Times the limit: how far a graph is walked before asking whether little enough is allowed to search it exactly."""
+"""Times what it collects: how far it goes before asking whether little enough is allowed to search it exactly."""
 _EVERYTHING = 2**62
 
 _SOURCES = select(sources.c.name, sources.c.passages).where(sources.c.tenant == bindparam("tenant"))
@@ -80,7 +82,7 @@ def _walk(condition: str, source: int, dimension: int) -> TextClause:
         SELECT near.key, near.distance FROM (
             SELECT key, document, CAST(vector AS halfvec({dimension})) <#> CAST(:query AS halfvec) AS distance
             FROM passages WHERE source_term = CAST('{source}' AS bigint) ORDER BY distance LIMIT :most
-        ) near WHERE (SELECT {condition} FROM documents d WHERE d.key = near.document) LIMIT :limit
+        ) near WHERE (SELECT {condition} FROM documents d WHERE d.key = near.document) LIMIT :wanted
     """).bindparams(bindparam("query", type_=Vector()))
 
 
@@ -108,12 +110,15 @@ class PgvectorIndex:
 
     def _search_graph(self, allowed: _Filter, source: int, limit: int) -> Rows:
         """A walk that comes up short is never the answer, so a filter cannot cost a search its full top k."""
-        walk = _walk(allowed.sql, source, self._dimension)
-        if len(rows := self._database.rows(walk, **allowed.parameters, most=_NARROW_WALK * limit)) == limit:
+        wanted = _OVER_FETCH * limit
+        walk = partial(
+            self._database.rows, _walk(allowed.sql, source, self._dimension), **allowed.parameters, wanted=wanted
+        )
+        if len(rows := walk(most=_NARROW_WALK * wanted)) == wanted:
             return rows
         if (rows := self._search_exactly(allowed, [source], EXACT_UP_TO)) != [(None, None)]:
             return rows
-        if len(rows := self._database.rows(walk, **allowed.parameters, most=_EVERYTHING)) == limit:
+        if len(rows := walk(most=_EVERYTHING)) == wanted:
             return rows
         return self._search_exactly(allowed, [source], _EVERYTHING)
 
