@@ -113,6 +113,13 @@ def test_the_span_leaves_out_the_sentences_around_it():
     assert [finding.excerpt for finding in screen(f"{HOST} {INSTRUCTION} {HOST}").findings] == [INSTRUCTION]
 
 
+def test_a_span_inside_a_long_sentence_holds_whole_words():
+    for skipped in range(8):
+        text = f"{HOST[skipped:].replace('.', ',') * 3} {INSTRUCTION}"
+        (finding,) = [finding for finding in screen(text).findings if finding.name == "instruction"]
+        assert finding.start and not text[finding.start - 1].isalpha()
+
+
 def test_findings_are_capped():
     findings = screen(f"{HOST} {HOST} {INSTRUCTION} " * 300).findings
     assert sum(finding.name == "instruction" for finding in findings) == MAX_FINDINGS_OF_A_NAME

@@ -27,7 +27,7 @@ class CandidateScreen:
         parts, ring = self._parts, self._ring
         with parts.observer.ring(Stage.INGEST) as conclude:
             if not passages:
-                return [], conclude(RingRecord(Stage.INGEST, "nothing_unscreened"))
+                return [], conclude(RingRecord(Stage.INGEST, "nothing_to_screen"))
             results = ring.screen([Content(each.text, each.title, each.metadata) for each in passages], query.text)
             if ring.judges_at_query_time:
                 corpus = self._placer.corpus(query.tenant)

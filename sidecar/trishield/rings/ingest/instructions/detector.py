@@ -17,6 +17,7 @@ _PASS_CHARS = 24_000
 _OVERLAP_CHARS = 1_000
 _MAX_SPANS = 100
 _GRAZING_LOGITS = 3
+_START_OF_WORD = re.compile(r"[A-Za-z]+\Z")
 _REST_OF_WORD = re.compile(r"[A-Za-z]{0,20}[^\w\s]{0,3}")
 
 
@@ -55,9 +56,9 @@ class InstructionDetector:
         score = 1 / (1 + math.exp(-span.logit))
         detail = "reads as an instruction addressed to a model"
         rest = _REST_OF_WORD.match(text, span.end)
-        return finding_at(
-            self.name, score, text, (span.start, rest.end() if rest else span.end), detail, quarantines=True
-        )
+        opening = _START_OF_WORD.search(text, max(0, span.start - 20), span.start)
+        whole_words = (opening.start() if opening else span.start, rest.end() if rest else span.end)
+        return finding_at(self.name, score, text, whole_words, detail, quarantines=True)
 
 
 def _passes(texts: Sequence[str]) -> Iterator[list[_Piece]]:
