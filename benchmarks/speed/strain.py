@@ -26,8 +26,11 @@ def measure_overload(rig: Rig) -> None:
         statuses = open_loop(server.address, calls, 5 * peak, _OVERLOAD_SECONDS, deadline=2)
         goodput = statuses["OK"] / (time.perf_counter() - started)
         after = timed(client.retrieve, map(retrieval.request, rig.questions[:100]))
+        # The machine's speed drifts, so the peak is taken on both sides of the overload.
+        again = closed_loop(server.address, calls, 32, 3_000)
+        peaks, peak = f"peak {peak:.0f}/s before, {again:.0f}/s after", (peak + again) / 2
         offered = statuses.total() / _OVERLOAD_SECONDS
-        report(f"Goodput at {offered / peak:.1f} times peak", f"{goodput:.0f}/s", f"peak {peak:.0f}/s", goodput / peak)
+        report(f"Goodput at {offered / peak:.1f} times peak", f"{goodput:.0f}/s", peaks, goodput / peak)
         report("statuses", dict(statuses))
         report("memory after it", f"{megabytes(server):.0f} MB", f"before {memory:.0f} MB")
         report("`Retrieve` straight after it", after, f"before {before}")

@@ -14,6 +14,8 @@ from trishield.pipeline.settings import LimitSettings
 
 CONTROL_SLOTS = 4
 _TURNS_AVERAGED = 32
+_CAUTION = 1.5
+"""A wait is only an estimate, and a late refusal costs both sides more than an early one."""
 
 
 class Lane(StrEnum):
@@ -58,7 +60,7 @@ class FairQueue:
         if self.depth >= self._most_waiting and own + 1 >= max(lengths, default=0):
             return True
         ahead = sum(min(length, own + 1) for length in lengths)
-        return ahead > 0 and time.monotonic() + ahead * self._pace > _halfway_to(deadline)
+        return ahead > 0 and time.monotonic() + ahead * self._pace * _CAUTION > _halfway_to(deadline)
 
     def refusal(self) -> Overloaded:
         return Overloaded(f"too many {self._lane} calls are waiting; retry shortly", retry_after=self._retry_after)
