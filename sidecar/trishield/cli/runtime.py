@@ -14,8 +14,10 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 # Encoding the usual 512 spans at once stalls a call for 30 ms, and the usual queue grows by 17 MB with no collector.
-os.environ.setdefault("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "64")
-os.environ.setdefault("OTEL_BSP_MAX_QUEUE_SIZE", "1024")
+# The two must fit each other, so a user who sets either gets the usual value for the other.
+_SPAN_BATCHES = {"OTEL_BSP_MAX_EXPORT_BATCH_SIZE": "64", "OTEL_BSP_MAX_QUEUE_SIZE": "1024"}
+if _SPAN_BATCHES.keys().isdisjoint(os.environ):
+    os.environ.update(_SPAN_BATCHES)
 
 
 def run(main: Coroutine[Any, Any, _T]) -> _T:
