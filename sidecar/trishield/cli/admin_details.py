@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from trishield.cli.admin_tables import listed, one_line, state, table
-from trishield.cli.answers import rings_view
+from trishield.cli.answers import rings_view, tier_name
 from trishield.cli.terminal import inert
 from trishield.client import messages as m
 
@@ -22,7 +22,7 @@ def document(response: m.InspectResponse, tenant: str) -> Iterator[RenderableTyp
             "state": (state(info) if current else "an earlier edition") + ", revoked" * response.revoked,
             "edition": f"{info.edition} of {len(response.history)}",
             "version": info.version,
-            "source": f"{info.source or 'none'} ({m.Tier.Name(info.tier).removeprefix('TIER_').lower()})",
+            "source": f"{info.source or 'none'} ({tier_name(info.tier)})",
             "author": info.author,
             "writer": info.writer,
             "arrived": info.ingested_at,
