@@ -1,4 +1,4 @@
-"""Any gateway that speaks OpenAI's chat completions. OpenAI's SDK would cost more time than any ring."""
+"""Any gateway that speaks OpenAI's chat completions. OpenAI's SDK would cost about as much time as a ring."""
 
 from typing import Any
 
