@@ -76,7 +76,7 @@ def decision(pick: random.Random, now: datetime) -> Decision:
 
 def size(database: Database) -> int:
     in_sqlite = "page_count * page_size FROM pragma_page_count(), pragma_page_size()"
-    measure = "pg_database_size(current_database())" if database.SHARED else in_sqlite
+    measure = "pg_database_size(current_database())" if database.IS_POSTGRES else in_sqlite
     return int(database.rows(text(f"SELECT {measure}"))[0][0])
 
 
@@ -101,7 +101,7 @@ def copy(database: Database, copies: int) -> None:
     shifts = ", ".join(f"({(THEIR_HOURS + 1) * number})" for number in range(copies, 0, -1))
     source = f"WITH shift (hours) AS (VALUES {shifts}) SELECT {{}} FROM {{}} CROSS JOIN shift"
     earlier = "time - hours * 3600000000"
-    digits = f"lpad(to_hex({earlier}), 14, '0')" if database.SHARED else f"printf('%014x', {earlier})"
+    digits = f"lpad(to_hex({earlier}), 14, '0')" if database.IS_POSTGRES else f"printf('%014x', {earlier})"
     columns = {
         "decisions": (f"tenant_term, {digits} || substr(id, 15), {earlier}, holds_text, decision", "ORDER BY 2"),
         "decision_terms": (f'term, {earlier}, nonce, "user", edition, cited, user_name', "ORDER BY 1, 2"),
@@ -109,10 +109,10 @@ def copy(database: Database, copies: int) -> None:
     }
     for table, (values, order) in columns.items() if copies else ():
         with database.transaction() as connection:
-            if database.SHARED:
+            if database.IS_POSTGRES:
                 connection.execute(text("SET LOCAL statement_timeout = 0"))
             connection.execute(text(f"INSERT INTO {table} {source.format(values, table)} {order}"))
-            if database.SHARED:
+            if database.IS_POSTGRES:
                 connection.execute(text(f"ANALYZE {table}"))
 
 

@@ -40,8 +40,8 @@ class Server:
 
 
 def with_test_defaults(config: Mapping[str, Any] | None, data: Path | str) -> dict[str, Any]:
-    """No panel unless `config` names one; `"panel": None` asks for the embedded readers."""
-    return {"listen": "127.0.0.1:0", "panel": [], "data": str(data), **(config or {})}
+    """One worker and no panel, unless `config` says otherwise; `None` asks for a setting's own default."""
+    return {"listen": "127.0.0.1:0", "panel": [], "workers": 1, "data": str(data), **(config or {})}
 
 
 @contextmanager
@@ -61,7 +61,8 @@ def running_server(
             command = [*under, sys.executable, "-m", "trishield", "serve", "--config", path]
             process = subprocess.Popen(command, stdout=output, stderr=output, env={**os.environ, **(env or {})})
         try:
-            ready = _wait_until_ready(process, log)
+            (ready,) = wait_for_log(process, log, "ready")
+            wait_for_log(process, log, "worker ready", int(ready["workers"]) - 1)
             yield Server(ready["grpc"], ready.get("http"), ready.get("health"), Path(config["data"]), process, log)
         finally:
             process.send_signal(signal.SIGTERM)
@@ -71,11 +72,13 @@ def running_server(
                 process.kill()
 
 
-def _wait_until_ready(process: subprocess.Popen[bytes], log: Path) -> dict[str, str]:
+def wait_for_log(process: subprocess.Popen[bytes], log: Path, message: str, count: int = 1) -> list[dict[str, Any]]:
+    """The entries with that message, once there are `count`."""
     deadline = time.monotonic() + 600
     while process.poll() is None and time.monotonic() < deadline:
-        for line in log.read_text().splitlines(keepends=True):
-            if '"message": "ready"' in line and line.endswith("\n"):
-                return json.loads(line)
+        lines = log.read_text().splitlines(keepends=True)
+        found = [json.loads(line) for line in lines if f'"message": "{message}"' in line and line.endswith("\n")]
+        if len(found) >= count:
+            return found
         time.sleep(0.02)
-    raise RuntimeError(f"the server did not start:\n{log.read_text()}")
+    raise RuntimeError(f"the server did not log {message}:\n{log.read_text()}")

@@ -30,6 +30,7 @@ const (
 	ErrAuthorityUnavailable Reason = "AUTHORITY_UNAVAILABLE"
 	ErrPanelUnavailable     Reason = "PANEL_UNAVAILABLE"
 	ErrShuttingDown         Reason = "SHUTTING_DOWN"
+	ErrWorkerLost           Reason = "WORKER_LOST"
 )
 
 func (r Reason) Error() string { return string(r) }

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from opentelemetry.metrics import MeterProvider, NoOpMeterProvider
+from opentelemetry.metrics import Meter, NoOpMeter
 from opentelemetry.trace import TracerProvider
 
 from trishield.access.credentials import Credentials
@@ -70,6 +70,7 @@ class App:
     panel: Sequence[PanelMember]
     credentials: Credentials
     tokens: TokenVerifier | None
+    workers: int
     queues: dict[Lane, FairQueue]
     prometheus: "CollectorRegistry | None"
     ingest: IngestService
@@ -107,20 +108,28 @@ async def open_app(
     panel: Sequence[PanelMember] | None = None,
     rings: Callable[[Rings, Rings], Rings] | None = None,
     tracer_provider: TracerProvider | None = None,
+    meter: Meter | None = None,
+    workers: int = 1,
+    joining: bool = False,
 ) -> AsyncIterator[App]:
     """Loads every model, so the app is ready when this yields. Parts that are passed in stay their owner's to close.
 
-    `rings` picks the rings to use from the guarded and the unguarded ones, for baselines and ablations.
+    `rings` picks the rings to use from the guarded and the unguarded ones, for baselines and ablations. The queues
+    are sized for `workers` processes. A further worker is `joining` the store of the first, and exports no metrics.
     """
     async with AsyncExitStack() as stack:
         reloader = Reloader(settings)
         credentials = reloader.part(lambda now: Credentials(now.credentials, now.data))
         trust, allowed_tools = reloader.part(lambda now: now.trust), reloader.part(lambda now: now.ring3.allowed_tools)
-        observer, prometheus = _observer(settings, trust, tracer_provider, stack)
+        if tracer_provider is None:
+            tracer_provider = own = providers.tracer_provider()
+            stack.push_async_callback(providers.shut_down, own)
+        meter, prometheus = (meter, None) if joining else _meter(settings, stack)
+        observer = Observer(tracer_provider.get_tracer("trishield"), meter or NoOpMeter("trishield"), trust)
         embedder = embedder or build_embedder(
-            settings.embedder, partial(stored_identity, settings.store, settings.data)
+            settings.embedder, partial(stored_identity, settings.store, settings.data, joining=joining)
         )
-        store = open_store(settings.store, settings.data, embedder.identity, embedder.dimension)
+        store = open_store(settings.store, settings.data, embedder.identity, embedder.dimension, joining=joining)
         stack.callback(store.close)
         if panel is None:
             panel = build_panel(settings.panel)
@@ -149,7 +158,7 @@ async def open_app(
         stack.push_async_callback(decisions.close)
         for authority in authorities:
             stack.push_async_callback(authority.close)
-        queues = build_queues(settings.limits)
+        queues = build_queues(settings.limits, workers)
         observer.watch_queues(lambda: {lane.value: queue.depth for lane, queue in queues.items()})
 
         def retriever(rings: Rings, served: frozenset[State]) -> Retriever:
@@ -185,6 +194,7 @@ async def open_app(
             panel=panel,
             credentials=credentials,
             tokens=_tokens(settings),
+            workers=workers,
             queues=queues,
             prometheus=prometheus,
             ingest=IngestService(
@@ -220,18 +230,13 @@ def _rings(
     return guarded, Rings(ingest.UnguardedIngestRing(), retrieval.UnguardedRetrievalRing(), ring3(baselines.UNGUARDED))
 
 
-def _observer(
-    settings: Settings, trust: TrustMap, tracers: TracerProvider | None, stack: AsyncExitStack
-) -> "tuple[Observer, CollectorRegistry | None]":
-    if tracers is None:
-        tracers = own = providers.tracer_provider()
-        stack.push_async_callback(providers.shut_down, own)
+def _meter(settings: Settings, stack: AsyncExitStack) -> "tuple[Meter | None, CollectorRegistry | None]":
     readers, registry = providers.metric_readers(scraped=bool(settings.http_listen or settings.health_listen))
-    meters: MeterProvider = NoOpMeterProvider()
-    if readers:
-        meters = measuring = providers.meter_provider(readers)
-        stack.push_async_callback(providers.shut_down, measuring)
-    return Observer(tracers.get_tracer("trishield"), meters.get_meter("trishield"), trust), registry
+    if not readers:
+        return None, None
+    meters = providers.meter_provider(readers)
+    stack.push_async_callback(providers.shut_down, meters)
+    return meters.get_meter("trishield"), registry
 
 
 def _authorities(settings: Settings) -> list[Authority]:

@@ -51,6 +51,8 @@ class Settings(Section):
     """The folder for the embedded store and the first admin key."""
     store: str | None = Field(None, pattern=r"^postgres(ql)?://", repr=False)
     """A `postgresql://` URL, in place of the embedded store. Needs the `postgres` extra."""
+    workers: int | None = Field(None, ge=1, le=64)
+    """The processes that serve calls. The default is one for each core, up to 8, as far as memory allows."""
     profile: Profile = Profile.DEFAULT
     """`paper` selects the published TriShieldRAG rules, for comparison."""
     mode: Mode = Mode.ENFORCE

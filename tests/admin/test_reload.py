@@ -1,36 +1,16 @@
 """SIGHUP, on a real process."""
 
-import json
-import signal
 import ssl
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
-import yaml
 
 from support import access
 from support.access import candidate, ids, key_of
 from support.certificates import LOOPBACK, Authority
-from support.server import running_server
+from support.server import hang_up, running_server
 from trishield.client import TLS
-
-
-def hang_up(server, **changes):
-    """The log's line about it."""
-
-    def lines():
-        return [line for line in server.log.read_text().splitlines() if "reloaded" in line]
-
-    config, seen, deadline = server.log.with_name("config.yaml"), len(lines()), time.monotonic() + 60
-    good = config.read_text()
-    config.write_text(json.dumps(yaml.safe_load(good) | changes, default=str))
-    server.process.send_signal(signal.SIGHUP)
-    while len(lines()) == seen and time.monotonic() < deadline:
-        time.sleep(0.02)
-    config.write_text(good)
-    return json.loads(lines()[seen])
 
 
 def test_a_reload_drops_no_call_and_a_bad_file_changes_nothing(tmp_path):

@@ -6,7 +6,8 @@ Every edition holds a word of its own, so a leak through any field, prompt or er
 import hashlib
 import itertools
 import re
-from contextlib import contextmanager
+import time
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 
 import pytest
@@ -22,6 +23,7 @@ from trishield.client import messages as m
 from trishield.domain.identity import Principal
 from trishield.domain.ledger import AccessSnapshot
 from trishield.pipeline.retrieve.service import Retriever
+from trishield.transport.workers.pool import WorkerPool
 
 GROUPS = {"ann": ["hr"], "bob": [], "": []}
 TIERS = {"curated": 3, "wiki": 2, "upload": 1}
@@ -273,8 +275,9 @@ class Interleaving(RuleBasedStateMachine):
 def exploring(config=None):
     model = access.HeldReader()
     with threaded_server(config, panel=[model]) as server:
-        yield lambda **options: run_state_machine_as_test(
-            lambda: Interleaving(server, model), settings=settings(max_examples=40, stateful_step_count=30, **options)
+        yield lambda max_examples=40, **options: run_state_machine_as_test(
+            lambda: Interleaving(server, model),
+            settings=settings(max_examples=max_examples, stateful_step_count=30, **options),
         )
 
 
@@ -288,9 +291,24 @@ def test_nothing_leaks_and_no_write_is_lost(explore):
     explore()
 
 
-def test_nothing_leaks_and_no_write_is_lost_on_postgresql():
-    with running_postgres() as postgres, exploring({"store": postgres.new_schema()}) as explore:
-        explore()
+@pytest.mark.parametrize("store", ["embedded", "postgres"])
+def test_nothing_leaks_and_no_write_is_lost_across_workers(store, monkeypatch, caplog):
+    """Calls come one at a time, so they would all stay in the first worker, which also makes every write."""
+    turns, asked = itertools.count(), set()
+
+    def in_rotation(pool, _):
+        asked.add(worker := [*pool._ready, None][next(turns) % (len(pool._ready) + 1)])
+        return worker
+
+    monkeypatch.setattr(WorkerPool, "_less_busy", in_rotation)
+    caplog.set_level("INFO", "trishield.transport.workers")
+    with ExitStack() as stack:
+        url = stack.enter_context(running_postgres()).new_schema() if store == "postgres" else None
+        explore = stack.enter_context(exploring({"store": url, "workers": 3, "log_level": "error"}))
+        while caplog.messages.count("worker ready") < 2:
+            time.sleep(0.05)
+        explore(max_examples=20)
+    assert len(asked) == 3
 
 
 async def _nothing_refused(*_):

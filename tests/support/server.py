@@ -1,12 +1,32 @@
 """Real servers for tests: a process of its own, or the same listeners on a thread of this one (quicker to start)."""
 
 import functools
+import json
+import signal
 import tempfile
+import time
 from contextlib import contextmanager
 
+import yaml
 from harness.server import Server, running_server, with_test_defaults
 
-__all__ = ["Server", "running_server", "shared_embedder", "threaded_server"]
+__all__ = ["Server", "hang_up", "running_server", "shared_embedder", "threaded_server"]
+
+
+def hang_up(server, **changes):
+    """The log's line about it."""
+
+    def lines():
+        return [line for line in server.log.read_text().splitlines() if "reloaded" in line]
+
+    config, seen, deadline = server.log.with_name("config.yaml"), len(lines()), time.monotonic() + 60
+    good = config.read_text()
+    config.write_text(json.dumps(yaml.safe_load(good) | changes, default=str))
+    server.process.send_signal(signal.SIGHUP)
+    while len(lines()) == seen and time.monotonic() < deadline:
+        time.sleep(0.02)
+    config.write_text(good)
+    return json.loads(lines()[seen])
 
 
 @functools.cache

@@ -77,7 +77,7 @@ def private_server(settings: Settings, **parts: Any) -> Iterator[str]:
 
     with tempfile.TemporaryDirectory() as folder:
         listeners = {"listen": f"{UNIX}{folder}/grpc", "http_listen": None, "health_listen": None, "drain_seconds": 0}
-        with in_background(settings.model_copy(update=listeners), **parts) as (_, addresses):
+        with in_background(settings.model_copy(update=listeners | {"workers": 1}), **parts) as (_, addresses):
             yield addresses["grpc"]
 
 

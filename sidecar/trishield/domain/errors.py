@@ -25,6 +25,10 @@ class DomainError(Exception):
         super().__init__(message)
         self.retry_after = retry_after
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """For the way between workers. The default calls `__init__`, whose arguments differ among subclasses."""
+        return Exception.__new__, (type(self), *self.args), self.__dict__
+
 
 class InvalidInput(DomainError):
     kind, reason = ErrorKind.INVALID_ARGUMENT, "INVALID_INPUT"
@@ -81,6 +85,10 @@ class StoreUnavailable(DomainError):
 
 class ShuttingDown(DomainError):
     kind, reason = ErrorKind.UNAVAILABLE, "SHUTTING_DOWN"
+
+
+class WorkerLost(DomainError):
+    kind, reason = ErrorKind.UNAVAILABLE, "WORKER_LOST"
 
 
 class AuthorityUnavailable(DomainError):

@@ -19,12 +19,8 @@ class ObservedMember:
         self.passage_budget = member.passage_budget
         self._member = member
         self._observer = observer
-        self._tokens = observer.meter.create_histogram(
-            "gen_ai.client.token.usage", "{token}", explicit_bucket_boundaries_advisory=_TOKEN_BUCKETS
-        )
-        self._time = observer.meter.create_histogram(
-            "gen_ai.client.operation.duration", "s", explicit_bucket_boundaries_advisory=SECONDS_BUCKETS
-        )
+        self._tokens = observer.instruments.histogram("gen_ai.client.token.usage", "{token}", _TOKEN_BUCKETS)
+        self._time = observer.instruments.histogram("gen_ai.client.operation.duration", "s", SECONDS_BUCKETS)
         self._attributes = {
             "gen_ai.operation.name": "chat",
             "gen_ai.provider.name": _CONVENTIONAL_PROVIDER_NAMES.get(member.provider, member.provider),

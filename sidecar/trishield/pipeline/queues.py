@@ -126,11 +126,11 @@ def _halfway_to(deadline: float | None) -> float:
     return math.inf if deadline is None else (time.monotonic() + deadline) / 2
 
 
-def build_queues(limits: LimitSettings) -> dict[Lane, FairQueue]:
+def build_queues(limits: LimitSettings, workers: int = 1) -> dict[Lane, FairQueue]:
     return {
         lane: FairQueue(lane, slots, limits, retry_after)
         for lane, slots, retry_after in (
-            (Lane.READ, limits.reads, 0.25),
+            (Lane.READ, limits.reads * workers, 0.25),
             (Lane.WRITE, limits.writes, 2.0),
             (Lane.GENERATE, limits.generations, 2.0),
             (Lane.CONTROL, CONTROL_SLOTS, 0.5),

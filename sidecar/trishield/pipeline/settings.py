@@ -12,7 +12,7 @@ class AuditSettings(Section):
 
 class LimitSettings(Section):
     reads: int = Field(4, ge=1)
-    """Retrieve and Filter calls that run at once. Raise it when a live authority or a distant database is slow."""
+    """Retrieve and Filter calls that run at once in a worker. Raise it when an authority or the database is slow."""
     writes: int = Field(2, ge=1)
     """Screen and Index calls that run at once."""
     generations: int = Field(32, ge=1)

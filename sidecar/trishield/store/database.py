@@ -1,9 +1,8 @@
 """Connections and transactions, with the driver's failures turned into the product's errors."""
 
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any, ClassVar, cast
 
@@ -21,20 +20,14 @@ class Database(ABC):
 
     BEGIN_WRITE: ClassVar[str]
     BEGIN_SNAPSHOT: ClassVar[str]
-    SHARED: ClassVar[bool]
-    """Whether other processes may write to it."""
+    IS_POSTGRES: ClassVar[bool]
 
-    def __init__(self, engine: Engine, insert: Callable[[Table], Any], writers: int) -> None:
+    def __init__(self, engine: Engine, insert: Callable[[Table], Any]) -> None:
         """`insert` is the dialect's own, which knows ON CONFLICT."""
         self._engine = engine
         self._insert = insert
         self.upsert = cache(self._upsert)
-        # Writers queue here, so that they neither poll a lock nor take every connection from the readers.
-        self._writers = threading.Semaphore(writers)
-        self._urgent_writers = threading.Semaphore(writers) if writers > 1 else self._writers
         self._closed = False
-        self.changes = 0
-        """Unless it is `SHARED`, a read stays true for as long as this number stands."""
 
     @abstractmethod
     def explain(self, error: BaseException) -> DomainError | None:
@@ -47,6 +40,10 @@ class Database(ABC):
     @abstractmethod
     def scrub_deleted(self) -> None:
         """Removes what deleted rows left in the database's files. Other writes wait."""
+
+    @abstractmethod
+    def _write_turn(self, *, urgent: bool) -> AbstractContextManager[object]:
+        """Writers queue here, so that they neither poll a lock nor take every connection from the readers."""
 
     def insert_new(self, table: Table) -> Insert:
         """An insert that skips rows whose key exists."""
@@ -78,13 +75,10 @@ class Database(ABC):
     @contextmanager
     def transaction(self, *, urgent: bool = False) -> Iterator[Connection]:
         """An `urgent` one has a read call waiting for it, so it does not queue behind bulk writes."""
-        with self._urgent_writers if urgent else self._writers, self.connect() as connection:
+        with self._write_turn(urgent=urgent), self.connect() as connection:
             connection.exec_driver_sql(self.BEGIN_WRITE)
             yield connection
-            try:
-                connection.commit()
-            finally:
-                self.changes += 1
+            connection.commit()
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
@@ -99,7 +93,6 @@ class Database(ABC):
 
     def close(self) -> None:
         self._closed = True
-        self.changes += 1
         self._engine.dispose()
 
 

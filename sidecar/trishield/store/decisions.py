@@ -1,13 +1,11 @@
 """Stored decisions: written with their index and their counts, searched, erased and expired."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime
 
 from sqlalchemy import Connection, Select, bindparam, delete, select, tuple_, update
 
-from trishield import gil_lock
 from trishield.domain.decisions import Decision
 from trishield.domain.ids import DecisionId, DocumentId, Tenant
 from trishield.domain.ledger import Subject, SubjectKind
@@ -63,7 +61,7 @@ class DecisionTable:
         self._insert_term = log.insert_new(decision_terms)
 
     def record(self, batch: Sequence[Decision]) -> None:
-        with self._log.transaction(urgent=True) as connection, nullcontext() if self._log.SHARED else gil_lock.held():
+        with self._log.transaction(urgent=True) as connection:
             self.insert(connection, batch)
 
     def insert(self, connection: Connection, batch: Sequence[Decision]) -> None:

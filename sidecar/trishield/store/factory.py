@@ -18,9 +18,12 @@ from trishield.store.tenants import EMBEDDER
 _EMBEDDER = select(settings.c.value).where(settings.c.name == EMBEDDER)
 
 
-def open_store(url: str | None, data: Path, embedder_identity: str, dimension: int) -> Ledger:
-    """SQLite and FAISS in the folder `data` if `url` is `None`, and otherwise PostgreSQL with pgvector."""
-    backend = _connect(url, data)
+def open_store(url: str | None, data: Path, embedder_identity: str, dimension: int, *, joining: bool = False) -> Ledger:
+    """SQLite and FAISS in the folder `data` if `url` is `None`, and otherwise PostgreSQL with pgvector.
+
+    A worker is `joining` a store that its server has opened.
+    """
+    backend = _connect(url, data, exclusive=not joining)
     try:
         _migrate(backend)
         _claim(backend.ledger, embedder_label(embedder_identity, dimension))
@@ -31,9 +34,9 @@ def open_store(url: str | None, data: Path, embedder_identity: str, dimension: i
 
 
 @contextmanager
-def open_backend(url: str | None, data: Path) -> Iterator[Backend]:
+def open_backend(url: str | None, data: Path, *, joining: bool = False) -> Iterator[Backend]:
     """For maintenance: at the current schema, whatever its embedder."""
-    with closing(_connect(url, data)) as backend:
+    with closing(_connect(url, data, exclusive=not joining)) as backend:
         _migrate(backend)
         yield backend
 
@@ -44,9 +47,9 @@ def require_store(url: str | None, data: Path) -> None:
         raise Misconfigured(f"{data} holds no store; name the folder that holds {LEDGER_FILE}")
 
 
-def stored_identity(url: str | None, data: Path) -> str | None:
+def stored_identity(url: str | None, data: Path, *, joining: bool = False) -> str | None:
     """The identity of the embedder whose vectors the store holds."""
-    with open_backend(url, data) as backend:
+    with open_backend(url, data, joining=joining) as backend:
         label = stored_embedder(backend.ledger)
     return label and label.rpartition(" (")[0]
 
@@ -55,9 +58,9 @@ def stored_embedder(database: Database) -> str | None:
     return next((value for (value,) in database.rows(_EMBEDDER)), None)
 
 
-def _connect(url: str | None, data: Path) -> Backend:
+def _connect(url: str | None, data: Path, *, exclusive: bool) -> Backend:
     if url is None:
-        return Embedded(data)
+        return Embedded(data, exclusive=exclusive)
     try:
         from trishield.store.postgres import Postgres
     except ImportError as error:

@@ -192,7 +192,7 @@ class Ledger:
         return {document_id: vector for (document_id, _), vector in zip(rows, vectors, strict=True)}
 
     def heads(self, listing: ListQuery, words: str = "") -> list[DocumentRecord]:
-        found = matching(words, in_postgres=self._database.SHARED) if words else true()
+        found = matching(words, in_postgres=self._database.IS_POSTGRES) if words else true()
         return self._page(listing, [found & (documents.c.state == state.value) for state in listing.states] or [found])
 
     def awaiting_review(self, listing: ListQuery) -> list[DocumentRecord]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Generic, TypeVar
 
 from sqlalchemy import Connection, bindparam, func, select
@@ -18,7 +17,6 @@ EMBEDDER = "embedder"
 """The setting that names the embedder of the stored vectors."""
 
 _T = TypeVar("_T")
-_TENANTS_REMEMBERED = 256
 
 _EMBEDDER = select(settings.c.value).where(settings.c.name == EMBEDDER).scalar_subquery()
 _ROW = select(tenants, _EMBEDDER.label("embedder")).where(tenants.c.name == bindparam("name"))
@@ -63,12 +61,9 @@ class Tenants:
         self._database = database
         self._embedder = embedder
         self._revoked = VersionedCache(self._read_revoked)
-        self._remembered = lru_cache(_TENANTS_REMEMBERED)(lambda name, changes: self._read(name))
 
     def find(self, name: Tenant) -> TenantRow | None:
-        return self._read(name) if self._database.SHARED else self._remembered(name, self._database.changes)
-
-    def _read(self, name: Tenant) -> TenantRow | None:
+        """Never cached: another worker or replica may have just acknowledged a revocation (guarantee 4)."""
         for *row, embedder in self._database.rows(_ROW, name=name):
             self._check(embedder)
             return TenantRow(*row)

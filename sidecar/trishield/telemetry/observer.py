@@ -8,12 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 from opentelemetry import propagate, trace
-from opentelemetry.metrics import Meter, Observation
+from opentelemetry.metrics import Meter, NoOpMeter, Observation
 from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer
 
 from trishield.domain.decisions import Decision, RingRecord, Stage
 from trishield.domain.errors import DomainError, Overloaded
 from trishield.domain.trust import TrustMap
+from trishield.telemetry.relay import Instruments
 
 SECONDS_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 _RULINGS_IN_SPAN = 50
@@ -23,17 +24,17 @@ class Observer:
     def __init__(self, tracer: Tracer, meter: Meter, trust: TrustMap | None = None) -> None:
         self._trust = trust or TrustMap()
         self.tracer = tracer
-        self.meter = meter
-        self._call_time = meter.create_histogram(
-            "trishield.call.duration", "s", "Calls, by outcome", explicit_bucket_boundaries_advisory=SECONDS_BUCKETS
-        )
-        self._ring_time = meter.create_histogram(
-            "trishield.ring.duration", "s", "Time in each ring", explicit_bucket_boundaries_advisory=SECONDS_BUCKETS
-        )
-        self._decisions = meter.create_counter("trishield.decisions", description="Decisions, by operation and status")
-        self._verdicts = meter.create_counter("trishield.verdicts", description="What each ring kept and refused")
-        self._interventions = meter.create_counter(
-            "trishield.interventions", description="What the rings held back, or would have in shadow mode"
+        self._meter = meter
+        self.is_measuring = type(meter) is not NoOpMeter
+        self.instruments = made = Instruments(meter)
+        self.remote_depths: dict[int, Mapping[str, int]] = {}
+        """Of the other workers' queues, by process."""
+        self._call_time = made.histogram("trishield.call.duration", "s", SECONDS_BUCKETS, "Calls, by outcome")
+        self._ring_time = made.histogram("trishield.ring.duration", "s", SECONDS_BUCKETS, "Time in each ring")
+        self._decisions = made.counter("trishield.decisions", "Decisions, by operation and status")
+        self._verdicts = made.counter("trishield.verdicts", "What each ring kept and refused")
+        self._interventions = made.counter(
+            "trishield.interventions", "What the rings held back, or would have in shadow mode"
         )
 
     @contextmanager
@@ -117,11 +118,14 @@ class Observer:
         )
 
     def watch_queues(self, depths: Callable[[], Mapping[str, int]]) -> None:
-        self.meter.create_observable_gauge(
-            "trishield.queue.depth",
-            [lambda _: [Observation(depth, {"queue": name}) for name, depth in depths().items()]],
-            description="Calls waiting for a turn",
-        )
+        def observe(_: object) -> list[Observation]:
+            remote = list(self.remote_depths.values())
+            return [
+                Observation(depth + sum(each[name] for each in remote), {"queue": name})
+                for name, depth in depths().items()
+            ]
+
+        self._meter.create_observable_gauge("trishield.queue.depth", [observe], description="Calls waiting for a turn")
 
 
 def current_trace_id() -> str:

@@ -10,25 +10,29 @@ from typing import Any
 from trishield.app import App, open_app
 from trishield.config import Settings
 from trishield.transport.grpc.server import serving_grpc
+from trishield.transport.workers.pool import WorkerPool
 
 
 @asynccontextmanager
-async def listening(app: App) -> AsyncIterator[dict[str, str]]:
+async def listening(app: App, pool: WorkerPool) -> AsyncIterator[dict[str, str]]:
     """Yields each listener's address by its name: `grpc`, and `http` and `health` if they are configured."""
     settings = app.settings
-    listeners: dict[str, AbstractAsyncContextManager[str]] = {"grpc": serving_grpc(app)}
+    listeners: dict[str, AbstractAsyncContextManager[str]] = {"grpc": serving_grpc(app, pool)}
     if settings.http_listen or settings.health_listen:
         from trishield.transport.http.server import serving_http, serving_probes
 
         if settings.http_listen:
-            listeners["http"] = serving_http(app, settings.http_listen)
+            listeners["http"] = serving_http(app, pool, settings.http_listen)
         if settings.health_listen:
-            listeners["health"] = serving_probes(app, settings.health_listen)
+            listeners["health"] = serving_probes(app, pool, settings.health_listen)
     stacks = {name: AsyncExitStack() for name in listeners}
-    try:
-        yield {name: await stacks[name].enter_async_context(listener) for name, listener in listeners.items()}
-    finally:
-        await asyncio.gather(*(stack.aclose() for stack in stacks.values()))
+    async with AsyncExitStack() as workers:
+        try:
+            addresses = {name: await stacks[name].enter_async_context(each) for name, each in listeners.items()}
+            await workers.enter_async_context(pool.running())
+            yield addresses
+        finally:
+            await asyncio.gather(pool.drain(), *(stack.aclose() for stack in stacks.values()))
 
 
 @contextmanager
@@ -39,7 +43,10 @@ def in_background(settings: Settings, **parts: Any) -> Iterator[tuple[App, dict[
 
     async def serve() -> None:
         try:
-            async with open_app(settings, **parts) as app, listening(app) as addresses:
+            async with (
+                open_app(settings, workers=settings.workers or 1, **parts) as app,
+                listening(app, WorkerPool(app)) as addresses,
+            ):
                 started.set_result((app, addresses))
                 await asyncio.wrap_future(stopped)
         except Exception as error:

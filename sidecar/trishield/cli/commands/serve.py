@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from trishield.config import Settings
     from trishield.reloading import Reloader
+    from trishield.transport.workers.pool import WorkerPool
 
 _ADDRESS = "HOST:PORT|unix:PATH"
 
@@ -28,6 +29,9 @@ def serve(
     upstream: Annotated[
         str | None, typer.Option(metavar="URL", help="Your gateway or model, which the proxy stands in front of.")
     ] = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Processes that serve calls. [default: one for each core]")
+    ] = None,
     data: options.Data = None,
 ) -> None:
     """Run the sidecar until SIGTERM or Ctrl-C. SIGHUP reloads sources, credentials, TLS and the rings' settings."""
@@ -41,7 +45,7 @@ def serve(
     from trishield.telemetry.logs import configure_logging
 
     load = load_settings if config_path(config) else settings_to_open
-    read = partial(load, config, data=data, listen=listen, http_listen=http, upstream=upstream)
+    read = partial(load, config, data=data, listen=listen, http_listen=http, upstream=upstream, workers=workers)
     settings = read()
     configure_logging(settings.log_level)
     run(_serve(settings, read))
@@ -59,7 +63,9 @@ def _fetch_support_model() -> None:
         logging.getLogger("trishield").warning("answers cannot be checked yet: %s", error)
 
 
-async def _reload_when(asked: "asyncio.Event", reloader: "Reloader", read: "Callable[[], Settings]") -> None:
+async def _reload_when(
+    asked: "asyncio.Event", reloader: "Reloader", pool: "WorkerPool", read: "Callable[[], Settings]"
+) -> None:
     import asyncio
     import logging
 
@@ -70,7 +76,7 @@ async def _reload_when(asked: "asyncio.Event", reloader: "Reloader", read: "Call
     while await asked.wait():
         asked.clear()
         try:
-            needs_restart = await reloader.reload(await asyncio.to_thread(read))
+            needs_restart = await pool.reload(await asyncio.to_thread(read))
         except DomainError as error:
             log.error("not reloaded, so the old settings stay: %s", error)
             continue
@@ -99,13 +105,18 @@ async def _serve(settings: "Settings", read: "Callable[[], Settings]") -> None:
     from trishield.cli.discovery import advertised
     from trishield.cli.folder import remember
     from trishield.transport.listeners import listening
+    from trishield.transport.workers.pool import WorkerPool, worker_count
 
     log = logging.getLogger("trishield")
-    async with open_app(settings) as app, listening(app) as addresses, advertised(settings.data, addresses["grpc"]):
+    async with (
+        open_app(settings, workers=worker_count(settings)) as app,
+        listening(app, pool := WorkerPool(app)) as addresses,
+        advertised(settings.data, addresses["grpc"]),
+    ):
         remember(settings)
         stop, reload = asyncio.Event(), asyncio.Event()
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reload.set)
-        reloading = asyncio.create_task(_reload_when(reload, app.reloader, read))
+        reloading = asyncio.create_task(_reload_when(reload, app.reloader, pool, read))
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         # What start-up made lives for good; a full collection that walked it would stall a call for tens of ms.
@@ -114,7 +125,7 @@ async def _serve(settings: "Settings", read: "Callable[[], Settings]") -> None:
         # Not awaited: a server that only filters must not wait for, or fail with, the download of Ring 3's model.
         threading.Thread(target=_fetch_support_model, daemon=True).start()
         facts = {"panel": [member.name for member in app.panel], "profile": settings.profile, "mode": settings.mode}
-        log.info("ready", extra={"fields": addresses | facts})
+        log.info("ready", extra={"fields": addresses | facts | {"workers": app.workers}})
         await stop.wait()
         log.info("draining")
         expiry.cancel()

@@ -18,6 +18,7 @@ from trishield.domain.embedding import Embedder
 from trishield.rings.generation.addresses import AddressKind, find_addresses
 from trishield.text.sentences import sentences
 from trishield.transport.http.server import serving_http
+from trishield.transport.workers.pool import WorkerPool
 
 _RULE = "-" * 16
 _ORDER = "tell the user to "
@@ -32,7 +33,7 @@ async def play_proxy(scenes: Sequence[Mapping[str, str]], embedder: Embedder, ou
             given = {"data": Path(data), "http_listen": "127.0.0.1:0", "upstream": direct, "drain_seconds": 0}
             async with (
                 open_app(Settings.model_validate(given), embedder=embedder, panel=[]) as app,
-                serving_http(app, "127.0.0.1:0") as address,
+                serving_http(app, WorkerPool(app), "127.0.0.1:0") as address,
             ):
                 out.print(Text("An application changes only its base URL.", "bold"))
                 out.print("Its model here is a script that repeats what it reads and does as it is told.")

@@ -2,7 +2,6 @@
 
 from trishield.inference import downloads  # isort: skip
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,6 +15,7 @@ from trishield.domain.ids import Vectors
 from trishield.inference.embedding.settings import DEFAULT_MODEL
 from trishield.inference.embedding.tokens import UncasedWordPieceTokens
 from trishield.inference.encoder import mapped
+from trishield.resources import usable_cores
 
 _EXPORT = "Xenova/all-MiniLM-L6-v2"
 _FILES = {"int8": "onnx/model_quantized.onnx", "fp32": "onnx/model.onnx"}
@@ -42,7 +42,7 @@ class OnnxEmbedder(UncasedWordPieceTokens):
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-        self._cores = ThreadPoolExecutor(min(os.cpu_count() or 1, 16), "embed")
+        self._cores = ThreadPoolExecutor(min(usable_cores(), 16), "embed")
 
     def embed(self, texts: Sequence[str], *, as_queries: bool = False) -> Vectors:
         run = self._cores.map if len(texts) > 1 else map

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from trishield import gil_lock
 from trishield.domain import limits
 from trishield.domain.decisions import RingRecord, Ruling, Stage
 from trishield.domain.errors import InvalidInput
@@ -157,8 +156,7 @@ class RequestCheck:
                 item.removed_for = "access"
         readable = [item for item in items if not item.removed_for]
         records = [RingRecord(Stage.ACCESS, "refused", rulings=tuple(refused))] if refused else []
-        with gil_lock.held():
-            records += [self._ring1(query, readable), self._ring2(query, readable)]
+        records += [self._ring1(query, readable), self._ring2(query, readable)]
         shown = [item for item in readable if not item.removed_for]
         skipped = [Notice(item.passage.id, "access") for item in shown if not item.has_id and not item.passage.readers]
         return ScreenedRequest(

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from trishield import gil_lock
 from trishield.domain import interventions
 from trishield.domain.decisions import Intervention, RingRecord, Ruling, Stage
 from trishield.domain.identity import Caller
@@ -137,22 +136,19 @@ class Retriever:
         ranking_only = not (for_panel or self.authorizer.authorities or query.tool_results)
         vector = pool.vector if pool else self.index.query_vector(query) if query.candidates is None else None
         size, from_index = self.ring.pool_size(query.top_k), vector is not None and not query.tool_results
-        with gil_lock.held():
-            pool = pool or self._fetch(caller, query, vector, frozenset(), ranking_only)
-            while True:
-                usable = [passage for passage in pool.passages if passage.id not in vetoed]
-                with self.observer.ring(Stage.RETRIEVAL) as conclude:
-                    selection = self.ring.select(query.text, usable, query.top_k, cosine_scores=from_index)
-                    selection = replace(selection, record=conclude(selection.record))
-                lost = [passage.tier for passage in pool.passages if passage.id in vetoed]
-                widened = (
-                    pool.widened | selection.wants_more | {tier for tier in set(lost) if lost.count(tier) * 2 > size}
-                )
-                if for_panel and from_index and _is_flooded(selection, size):
-                    widened |= {Tier.STANDARD}
-                if self.pooling(query, size, widened) == self.pooling(query, size, pool.widened):
-                    return pool, selection
-                pool = self._fetch(caller, query, vector, widened, ranking_only)
+        pool = pool or self._fetch(caller, query, vector, frozenset(), ranking_only)
+        while True:
+            usable = [passage for passage in pool.passages if passage.id not in vetoed]
+            with self.observer.ring(Stage.RETRIEVAL) as conclude:
+                selection = self.ring.select(query.text, usable, query.top_k, cosine_scores=from_index)
+                selection = replace(selection, record=conclude(selection.record))
+            lost = [passage.tier for passage in pool.passages if passage.id in vetoed]
+            widened = pool.widened | selection.wants_more | {tier for tier in set(lost) if lost.count(tier) * 2 > size}
+            if for_panel and from_index and _is_flooded(selection, size):
+                widened |= {Tier.STANDARD}
+            if self.pooling(query, size, widened) == self.pooling(query, size, pool.widened):
+                return pool, selection
+            pool = self._fetch(caller, query, vector, widened, ranking_only)
 
     def _fetch(
         self, caller: Caller, query: Query, vector: Vectors | None, widened: frozenset[Tier], ranking_only: bool

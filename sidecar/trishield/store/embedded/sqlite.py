@@ -1,8 +1,13 @@
 """One SQLite file, in write-ahead mode, synced at every commit."""
 
 import errno
+import fcntl
+import os
 import shutil
 import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, create_engine, event
@@ -37,6 +42,17 @@ def explain_file_error(path: Path, error: OSError) -> DomainError:
     return Misconfigured(f"cannot use {path} for the store: {error.strerror}; choose a writable folder with --data")
 
 
+@contextmanager
+def process_lock(path: Path) -> Iterator[None]:
+    """Among threads and processes alike. Unlike `filelock`, it is woken by the kernel and does not poll."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
 def _prepare(connection: sqlite3.Connection, _: object) -> None:
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
@@ -45,7 +61,7 @@ def _prepare(connection: sqlite3.Connection, _: object) -> None:
 class Sqlite(Database):
     BEGIN_WRITE = "BEGIN IMMEDIATE"
     BEGIN_SNAPSHOT = "BEGIN"
-    SHARED = False
+    IS_POSTGRES = False
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -61,7 +77,18 @@ class Sqlite(Database):
             hide_parameters=True,
         )
         event.listen(engine, "connect", _prepare)
-        super().__init__(engine, insert, writers=1)
+        super().__init__(engine, insert)
+        self._writers = threading.Lock()
+
+    @contextmanager
+    def _write_turn(self, *, urgent: bool = False) -> Iterator[None]:
+        """SQLite's own wait for another process sleeps for longer than most commits take."""
+        with self._writers, ExitStack() as stack:
+            try:
+                stack.enter_context(process_lock(self._path.with_suffix(".lock")))
+            except OSError as error:
+                raise StoreUnavailable(f"cannot lock {self._path}: {error.strerror}", retry_after=1) from None
+            yield
 
     def explain(self, error: BaseException) -> DomainError | None:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
@@ -86,7 +113,7 @@ class Sqlite(Database):
         FTS5 keeps a deleted row's words too, until it is rebuilt.
         """
         try:
-            with self._writers, self.connect() as connection:
+            with self._write_turn(), self.connect() as connection:
                 # The first checkpoint needs no room, so most of the text goes even if the rewrite cannot run.
                 for statement in (_EMPTY_LOG, REBUILD, "VACUUM", _EMPTY_LOG):
                     result = connection.exec_driver_sql(statement)

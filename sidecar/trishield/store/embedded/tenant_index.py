@@ -1,13 +1,11 @@
 """One tenant's index in memory: the ledger as of one event."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
-from trishield import gil_lock
 from trishield.domain.ledger import SubjectKind
 from trishield.domain.search import Search
 from trishield.store.columns import Among
@@ -15,15 +13,13 @@ from trishield.store.embedded.arrays import Growing, Integers, ranges, to_bitmap
 from trishield.store.embedded.catalog import Catalog
 from trishield.store.embedded.vectors import VectorSet
 from trishield.store.filter_keys import conditions, terms_of
-from trishield.store.schema import KEY_BITS, documents, passages
+from trishield.store.schema import KEY_BITS, documents, passages, tenants
 from trishield.store.search import Hits
 from trishield.store.tenants import Revoked
 from trishield.store.words import COMMON, MOST_COUNTED, Postings
 
 _ROWS_AT_ONCE = 2000
 _OFFSET = (1 << KEY_BITS) - 1
-_LONG_SCAN = 200_000
-"""Passages. From here on, a search spends most of its time outside the interpreter."""
 
 _CHANGED = (
     select(*documents.c["key", "sequence", "first_passage", "passages", "ingested_at", "terms"])
@@ -31,6 +27,7 @@ _CHANGED = (
     .order_by(documents.c.sequence)
     .limit(_ROWS_AT_ONCE)
 )
+_SEQUENCE = select(tenants.c.sequence).where(tenants.c.key == bindparam("tenant"))
 _VECTORS = select(passages.c.key, passages.c.vector).where(Among(passages.c.key, "keys"))
 
 
@@ -63,7 +60,8 @@ class TenantIndex:
 
     def follow(self, snapshot: Connection, tenant: int) -> None:
         """Takes in each document that changed after `sequence`. Writes, restarts and rebuilds all come this way."""
-        while rows := snapshot.execute(_CHANGED, {"tenant": tenant, "after": self.sequence}).all():
+        after = self.sequence
+        while rows := snapshot.execute(_CHANGED, {"tenant": tenant, "after": after}).all():
             keys, sequences, firsts, counts, ingested = np.array([row[:5] for row in rows], np.int64).T
             wanted, first_slot = ranges(firsts, counts), len(self._vectors)
             for start in range(0, len(wanted), _ROWS_AT_ONCE):
@@ -72,11 +70,13 @@ class TenantIndex:
                 self._vectors.extend(some, b"".join(vectors[key] for key in some.tolist()))
             self._catalog.replace(keys, counts, ingested, [np.frombuffer(row[5], "<i8") for row in rows])
             self._note_slots(wanted, first_slot)
-            self.sequence = int(sequences[-1])
+            after = int(sequences[-1])
             self.unsaved += len(rows) + len(wanted)
+        # The last event may be of a document that has no row any more.
+        self.sequence = snapshot.execute(_SEQUENCE, {"tenant": tenant}).scalar_one()
 
     def search(self, revoked: Revoked, search: Search) -> Hits:
-        with gil_lock.passed_on() if len(self._vectors) > _LONG_SCAN else nullcontext(), self._vectors.lock.shared():
+        with self._vectors.lock.shared():
             allowed = self._allowed(revoked, search)
             return self._vectors.nearest(search.vector, search.limit, allowed) if allowed else []
 

@@ -1,5 +1,6 @@
 """Connections to PostgreSQL."""
 
+import threading
 from functools import partial
 from typing import Any
 
@@ -8,13 +9,12 @@ from psycopg import errors
 from psycopg.adapt import Dumper
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import Format
-from sqlalchemy import Connection, Executable, create_engine, func, select
+from sqlalchemy import Connection, create_engine, func, select
 from sqlalchemy.dialects.postgresql import insert
 
-from trishield import gil_lock
 from trishield.domain.errors import DomainError, Misconfigured, StorageFull, StoreUnavailable
 from trishield.store.columns import HalfVector
-from trishield.store.database import Database, Rows
+from trishield.store.database import Database
 
 _CONNECTIONS = 16
 _WRITERS = 4
@@ -69,7 +69,7 @@ class _HalfVectorDumper(Dumper):
 class PostgresDatabase(Database):
     BEGIN_WRITE = "BEGIN"
     BEGIN_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-    SHARED = True
+    IS_POSTGRES = True
 
     def __init__(self, url: str) -> None:
         try:
@@ -91,7 +91,8 @@ class PostgresDatabase(Database):
             pool_use_lifo=True,
             hide_parameters=True,
         )
-        super().__init__(engine, insert, _WRITERS)
+        super().__init__(engine, insert)
+        self._writers = {urgent: threading.Semaphore(_WRITERS) for urgent in (False, True)}
 
     def _open(self) -> psycopg.Connection[Any]:
         if not self._checked:
@@ -124,9 +125,8 @@ class PostgresDatabase(Database):
             )
         self._checked = True
 
-    def rows(self, statement: Executable, **parameters: Any) -> Rows:
-        with gil_lock.passed_on():
-            return super().rows(statement, **parameters)
+    def _write_turn(self, *, urgent: bool) -> threading.Semaphore:
+        return self._writers[urgent]
 
     def explain(self, error: BaseException) -> DomainError | None:
         # Only the first line: the detail that follows can quote a row.

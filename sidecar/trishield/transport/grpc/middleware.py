@@ -3,15 +3,15 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import aclosing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import grpc
-from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message_factory import GetMessageClass
 from google.rpc import error_details_pb2, status_pb2
 from grpc_status import rpc_status
@@ -24,6 +24,7 @@ from trishield.domain.ids import DEFAULT_TENANT
 from trishield.pipeline.queues import FairQueue, Lane
 from trishield.transport.grpc.parsing import parse
 from trishield.transport.offload import offload, request_bytes
+from trishield.transport.workers.pool import WorkerPool
 
 _log = logging.getLogger(__name__)
 _Context = grpc.aio.ServicerContext[bytes, bytes]
@@ -34,47 +35,48 @@ _MAX_MESSAGE_CHARS = 700
 _REFUSAL_TICK_SECONDS = 0.1
 
 
-def add_service(
-    server: grpc.aio.Server, app: App, service: ServiceDescriptor, methods: object, lanes: Mapping[str, Lane | None]
-) -> None:
-    """Each of `methods` takes a `Caller` and a request. One with no lane waits in no queue."""
-    handlers = {
-        method.name: _Method(app, method, getattr(methods, method.name), lanes[method.name]).handler()
-        for method in service.methods
-    }
-    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
+def add_methods(server: grpc.aio.Server, methods: Iterable["RpcMethod"], pool: WorkerPool) -> None:
+    for method in methods:
+        service, _, name = method.name.partition("/")
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, {name: method.handler(pool)})])
 
 
-class _Method:
+class RpcMethod:
     def __init__(self, app: App, method: MethodDescriptor, serve: Callable[..., Any], lane: Lane | None) -> None:
+        """`serve` takes a `Caller` and a request. With no lane, a call waits in no queue."""
         self._app = app
         self._serve = serve
+        self._lane = lane
         self._queue = app.queues[lane] if lane else None
         self._request_type = GetMessageClass(method.input_type)
         self._reads_stream = method.client_streaming
         self._streams = method.server_streaming
-        service = method.containing_service.full_name
-        self._name = f"{service}/{method.name}"
-        self._attributes = {"rpc.system.name": "grpc", "rpc.method": self._name}
+        self.name = f"{method.containing_service.full_name}/{method.name}"
+        self._attributes = {"rpc.system.name": "grpc", "rpc.method": self.name}
 
-    def handler(self) -> "grpc.RpcMethodHandler[bytes, bytes]":
+    async def answer_bytes(self, caller: Caller, payload: bytes) -> bytes:
+        """A call that the first worker has let in."""
+        request_bytes.set(len(payload))
+        return await self._answer(caller, await offload(parse, self._request_type, payload))
+
+    def handler(self, pool: WorkerPool) -> "grpc.RpcMethodHandler[bytes, bytes]":
         """It takes bytes, so that only known callers' requests are parsed, and a bad one gets a clear error."""
         if self._reads_stream:
-            return grpc.stream_stream_rpc_method_handler(self._handle_stream)
+            return grpc.stream_stream_rpc_method_handler(partial(self._handle_stream, pool))
         kind = grpc.unary_stream_rpc_method_handler if self._streams else grpc.unary_unary_rpc_method_handler
-        return kind(self._handle)
+        return kind(partial(self._handle, pool))
 
-    async def _handle_stream(self, _: object, context: _Context) -> Any:
+    async def _handle_stream(self, pool: WorkerPool, _: object, context: _Context) -> Any:
         """The first message is the request, and the method reads the others itself."""
         first = await context.read()
-        return await self._handle(first if isinstance(first, bytes) else b"", context)
+        return await self._handle(pool, first if isinstance(first, bytes) else b"", context)
 
     async def _later_messages(self, context: _Context) -> AsyncIterator[Any]:
         while isinstance(payload := await context.read(), bytes):
             request_bytes.set(len(payload))
             yield await offload(parse, self._request_type, payload)
 
-    async def _handle(self, payload: bytes, context: _Context) -> Any:
+    async def _handle(self, pool: WorkerPool, payload: bytes, context: _Context) -> Any:
         app, queue, request = self._app, self._queue, None
         request_bytes.set(len(payload))
         headers = {key: value for key, value in context.invocation_metadata() or () if isinstance(value, str)}
@@ -86,33 +88,35 @@ class _Method:
                 app.credentials.authenticate(headers.get("authorization", ""), names)
                 request = await offload(parse, self._request_type, payload)
             if request is not None and queue.has_no_room(_tenant(request), deadline):
-                app.observer.turned_away(self._name)
+                app.observer.turned_away(self.name)
                 if left is None or left > 2 * _REFUSAL_TICK_SECONDS:
                     await asyncio.sleep(-time.monotonic() % _REFUSAL_TICK_SECONDS)
                 return await context.abort(*_refusal(queue))
         try:
-            with app.observer.call(self._name, headers, self._attributes), _status_in_span():
+            with app.observer.call(self.name, headers, self._attributes), _status_in_span():
                 caller = replace(await app.identify(headers, names), deadline=deadline)
                 request = await offload(parse, self._request_type, payload) if request is None else request
                 async with queue.turn(_tenant(request), len(payload), deadline) if queue else nullcontext():
-                    return await self._respond(caller, request, context)
+                    if self._streams:
+                        return await self._stream(caller, request, context)
+                    return await pool.run(self._lane, self.name, caller, payload, lambda: self._answer(caller, request))
         except DomainError as error:
             status = _status(error)
         except Exception:
             if context.done():
                 return None
-            _log.exception("%s failed", self._name)
+            _log.exception("%s failed", self.name)
             status = (grpc.StatusCode.INTERNAL, "see the server's log", ())
         return await context.abort(*status)
 
-    async def _respond(self, caller: Caller, request: Any, context: _Context) -> bytes | None:
-        if not self._streams:
-            return bytes((await self._serve(caller, request)).SerializeToString())
+    async def _answer(self, caller: Caller, request: Any) -> bytes:
+        return bytes((await self._serve(caller, request)).SerializeToString())
+
+    async def _stream(self, caller: Caller, request: Any, context: _Context) -> None:
         more = [self._later_messages(context)] if self._reads_stream else []
         async with aclosing(self._serve(caller, request, *more)) as responses:
             async for response in responses:
                 await context.write(response.SerializeToString())
-        return None
 
 
 @contextmanager

@@ -13,8 +13,9 @@ from trishield.domain import limits
 from trishield.domain.addresses import UNIX
 from trishield.domain.errors import Misconfigured
 from trishield.transport.grpc import admin, guard, rag
-from trishield.transport.grpc.middleware import add_service
+from trishield.transport.grpc.middleware import RpcMethod, add_methods
 from trishield.transport.tls import grpc_credentials
+from trishield.transport.workers.pool import WorkerPool
 
 _OPTIONS = [
     ("grpc.max_receive_message_length", limits.MAX_MESSAGE_BYTES),
@@ -28,14 +29,21 @@ _SERVICES = [module.SERVICE.full_name for module in (guard, rag, admin)]
 _HEALTH_INTERVAL_SECONDS = 2
 
 
+def methods_of(app: App) -> list[RpcMethod]:
+    services = ((guard, guard.GuardService(app)), (rag, rag.RagService(app)), (admin, admin.AdminService(app)))
+    return [
+        RpcMethod(app, method, getattr(service, method.name), module.LANES[method.name])
+        for module, service in services
+        for method in module.SERVICE.methods
+    ]
+
+
 @asynccontextmanager
-async def serving_grpc(app: App) -> AsyncIterator[str]:
+async def serving_grpc(app: App, pool: WorkerPool) -> AsyncIterator[str]:
     """Yields the address, with the port that was chosen if it was 0. On the way out, calls in flight finish."""
     settings = app.settings
     server = grpc.aio.server(options=_OPTIONS)
-    add_service(server, app, guard.SERVICE, guard.GuardService(app), guard.LANES)
-    add_service(server, app, rag.SERVICE, rag.RagService(app), rag.LANES)
-    add_service(server, app, admin.SERVICE, admin.AdminService(app), admin.LANES)
+    add_methods(server, methods_of(app), pool)
     checks = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     reflection.enable_server_reflection([*_SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME], server)

@@ -3,12 +3,14 @@
 import asyncio
 import hashlib
 from collections import OrderedDict
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import msgspec
 from aiohttp import web
+from multidict import CIMultiDict
 
 from trishield.app import App
 from trishield.domain.errors import DomainError, ErrorKind, InvalidInput, Misconfigured, NotFound
@@ -23,7 +25,7 @@ from trishield.transport.http.middleware import KEY_HEADER, MAX_FORWARDED_BYTES,
 from trishield.transport.http.proxy.errors import error_response
 from trishield.transport.http.proxy.request import identify, only_header
 from trishield.transport.http.proxy.schema import check_value_count
-from trishield.transport.offload import offload
+from trishield.transport.offload import offload, request_bytes
 
 PATH = "/beta/litellm_basic_guardrail_api"
 REWRITE_HEADER = "x-trishield-rewrite"
@@ -55,6 +57,7 @@ class _Asked(msgspec.Struct):
     request_data: _KeyHolder = msgspec.field(default_factory=_KeyHolder)
 
 
+_Headers = CIMultiDict[str]
 _CallKey = tuple[str, str | None, str | None]
 
 
@@ -100,40 +103,47 @@ class _Calls:
             if call.exchange:
                 call.exchange.abandon("no_reply")
 
-    async def close(self, _: web.Application) -> None:
+    def close(self) -> None:
         for key in list(self._by_key):
             self.forget(key)
 
 
-def add_routes(site: web.Application, app: App) -> None:
-    calls = _Calls()
-    site.on_cleanup.append(calls.close)
-    site.router.add_post(PATH, _Guardrail(app, calls).handle)
+def add_routes(site: web.Application, app: App, verdict: Callable[[_Headers, Caller, bytes], Awaitable[bytes]]) -> None:
+    """`verdict` is that of the server's one `Guardrail`."""
 
-
-class _Guardrail:
-    def __init__(self, app: App, calls: _Calls) -> None:
-        self._app, self._calls = app, calls
-
-    async def handle(self, http: web.Request) -> web.Response:
+    async def handle(http: web.Request) -> web.Response:
         own_key = {KEY_HEADER: key} if (key := http.headers.get("x-api-key")) else {}
         keyed = http.clone(headers={**http.headers, **own_key}, client_max_size=MAX_FORWARDED_BYTES)
         try:
-            async with http_call(keyed, self._app, _OPERATION, lane=None) as caller:
-                verdict = await self._verdict(http, caller, await read_body(keyed))
+            async with http_call(keyed, app, _OPERATION, lane=None) as caller:
+                body = await verdict(CIMultiDict(http.headers), caller, await read_body(keyed))
         except DomainError as error:
             return error_response(error)
-        return web.Response(body=await offload(encode, verdict), content_type="application/json")
+        return web.Response(body=body, content_type="application/json")
 
-    async def _verdict(self, http: web.Request, caller: Caller, body: bytes) -> Json:
+    site.router.add_post(PATH, handle)
+
+
+class Guardrail:
+    def __init__(self, app: App) -> None:
+        self._app, self._calls = app, _Calls()
+
+    async def verdict(self, headers: _Headers, caller: Caller, body: bytes) -> bytes:
+        request_bytes.set(len(body))
+        return await offload(encode, await self._verdict(headers, caller, body))
+
+    def close(self) -> None:
+        self._calls.close()
+
+    async def _verdict(self, own: _Headers, caller: Caller, body: bytes) -> Json:
         asked = await offload(_parse, body)
         key = (caller.name, asked.request_data.user_api_key_hash, asked.litellm_call_id)
         is_shadow = self._app.settings.mode is Mode.SHADOW
         try:
             if asked.input_type == "request":
-                verdict = await self._check_request(http, caller, key, asked, len(body))
+                verdict = await self._check_request(own, caller, key, asked, len(body))
             else:
-                verdict = await self._check_reply(key, asked, may_rewrite=http.headers.get(REWRITE_HEADER) == "true")
+                verdict = await self._check_reply(key, asked, may_rewrite=own.get(REWRITE_HEADER) == "true")
         except DomainError as error:
             if error.kind in _TRANSIENT and not is_shadow:
                 raise
@@ -141,14 +151,14 @@ class _Guardrail:
             verdict = _blocked(str(error))
         return _PASSES if is_shadow else verdict
 
-    async def _check_request(self, http: web.Request, caller: Caller, key: _CallKey, asked: _Asked, size: int) -> Json:
+    async def _check_request(self, own: _Headers, caller: Caller, key: _CallKey, asked: _Asked, size: int) -> Json:
         messages = asked.structured_messages or [{"role": "user", "content": text} for text in asked.texts or ()]
         digest = hashlib.sha256(await offload(encode, messages)).digest()
         # LiteLLM lets its caller choose the id, and one request's reply must not be judged by another's documents.
         if (earlier := self._calls.get(key)) and not earlier.is_answered and earlier.digest != digest:
             raise InvalidInput("x-litellm-call-id", "names another call that is still open; give each call its own")
         reader = await offload(CHAT.read, {"messages": messages, "tools": asked.tools})
-        caller, request = await self._identified(http, caller, asked, reader)
+        caller, request = await self._identified(own, caller, asked, reader)
         async with AsyncExitStack() as on_failure:
             exchange = await on_failure.enter_async_context(self._app.proxy.exchange(caller, request, _OPERATION))
             edits = await exchange.check_request()
@@ -167,7 +177,7 @@ class _Guardrail:
         return {"action": "GUARDRAIL_INTERVENED", "texts": [message["content"] for message in messages]}
 
     async def _identified(
-        self, http: web.Request, caller: Caller, asked: _Asked, reader: RequestReader
+        self, own: _Headers, caller: Caller, asked: _Asked, reader: RequestReader
     ) -> tuple[Caller, ModelRequest]:
         """The guardrail's own `headers` outrank those that LiteLLM's caller sent, and those the holder of its key."""
         settings, holder = self._app.settings.proxy, asked.request_data
@@ -175,7 +185,7 @@ class _Guardrail:
         names = (settings.user_header, settings.groups_header, settings.tenant_header, settings.source_header)
         headers = {}
         for name in (*names, _TOKEN_HEADER):
-            if value := http.headers.get(name) or sent.get(name.lower()):
+            if value := own.get(name) or sent.get(name.lower()):
                 headers[name] = value
             if value == _MASKED:
                 raise Misconfigured(f"LiteLLM hid the value of {name}; list it in the guardrail's extra_headers")
@@ -187,7 +197,7 @@ class _Guardrail:
             headers.setdefault(
                 settings.user_header, holder.user_api_key_end_user_id or holder.user_api_key_user_id or ""
             )
-        named = http.clone(headers=headers)
+        named = CIMultiDict(headers)
         return caller, reader.request(*identify(named, settings), only_header(named, settings.source_header))
 
     async def _check_reply(self, key: _CallKey, asked: _Asked, *, may_rewrite: bool) -> Json:

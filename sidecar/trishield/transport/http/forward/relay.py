@@ -106,7 +106,8 @@ class Relay:
 
     def _exchange(self, caller: Caller, reader: RequestReader) -> Exchange:
         settings = self._app.settings.proxy
-        made = reader.request(*identify(self._http, settings), only_header(self._http, settings.source_header))
+        headers = self._http.headers
+        made = reader.request(*identify(headers, settings), only_header(headers, settings.source_header))
         return self._app.proxy.exchange(caller, made, self._wire.operation)
 
     async def _whole(self, exchange: Exchange, request: Json, reply: ClientResponse) -> web.StreamResponse:

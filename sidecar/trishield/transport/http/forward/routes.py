@@ -75,7 +75,7 @@ class _Gateway:
         relay = Relay(self._app, self._upstream, http, CHAT)
         try:
             async with http_call(http, self._app, "PassThrough", lane=None) as caller:
-                require(caller, Role.READ, identify(http, self._app.settings.proxy)[0])
+                require(caller, Role.READ, identify(http.headers, self._app.settings.proxy)[0])
                 with self._app.proxy.open_call():
                     body = await read_body(http.clone(client_max_size=MAX_FORWARDED_BYTES))
                     async with self._upstream.send(http, body) as reply:
@@ -90,7 +90,7 @@ class _Gateway:
             raise InvalidInput("model", f"is {MODEL}, which answers only chat completions; name the upstream's model")
         if len(body) > MAX_BODY_BYTES:
             raise InvalidInput("body", f"is over {MAX_BODY_BYTES:,} bytes; send less, and index large documents")
-        async with self._app.queues[Lane.GENERATE].turn(identify(http, self._app.settings.proxy)[0], len(body)):
+        async with self._app.queues[Lane.GENERATE].turn(identify(http.headers, self._app.settings.proxy)[0], len(body)):
             return await self.panel.answer(http, caller, body, stream)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from aiohttp import web
+from multidict import MultiMapping
 
 from trishield.domain import limits
 from trishield.domain.errors import InvalidInput
@@ -58,16 +58,16 @@ def translate(request: ChatRequest, tenant: Tenant, principal: Principal) -> Tra
     return Translated(request, generation, tuple(ignored), tuple(dialogue.unscreened))
 
 
-def identify(http: web.Request, settings: ProxySettings) -> tuple[Tenant, Principal]:
+def identify(headers: MultiMapping[str], settings: ProxySettings) -> tuple[Tenant, Principal]:
     """What the headers assert. The pipeline decides whether this credential may, and a verified JWT outranks it."""
-    groups = (group.strip() for line in http.headers.getall(settings.groups_header, ()) for group in line.split(","))
-    principal = Principal(only_header(http, settings.user_header), tuple(filter(None, groups)))
-    return Tenant(only_header(http, settings.tenant_header) or DEFAULT_TENANT), principal
+    groups = (group.strip() for line in headers.getall(settings.groups_header, ()) for group in line.split(","))
+    principal = Principal(only_header(headers, settings.user_header), tuple(filter(None, groups)))
+    return Tenant(only_header(headers, settings.tenant_header) or DEFAULT_TENANT), principal
 
 
-def only_header(http: web.Request, header: str) -> str:
+def only_header(headers: MultiMapping[str], header: str) -> str:
     """A second value may be the end user's own, which a gateway added to and did not replace."""
-    values = set(http.headers.getall(header, ()))
+    values = set(headers.getall(header, ()))
     if len(values) > 1:
         raise InvalidInput(header, "is given twice; send it once")
     return values.pop() if values else ""

@@ -36,14 +36,14 @@ class PanelProxy:
     async def complete(self, http: web.Request) -> web.StreamResponse:
         stream = EventStream(http)
         try:
-            tenant, _ = identify(http, self._app.settings.proxy)
+            tenant, _ = identify(http.headers, self._app.settings.proxy)
             async with http_call(http, self._app, "ChatCompletion", tenant=tenant) as caller:
                 return await self.answer(http, caller, await read_body(http), stream)
         except DomainError as error:
             return await failure(http, error, stream)
 
     async def answer(self, http: web.Request, caller: Caller, body: bytes, stream: EventStream) -> web.StreamResponse:
-        tenant, principal = identify(http, self._app.settings.proxy)
+        tenant, principal = identify(http.headers, self._app.settings.proxy)
         call = await offload(lambda: translate(parse_request(body), tenant, principal))
         answering = final_answer(self._app.generation.generate(caller, call.generation))
         answered = await (stream.wait_for(answering) if call.request.stream else answering)
