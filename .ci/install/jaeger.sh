@@ -1,4 +1,11 @@
 #!/usr/bin/env bash
-# This build of Jaeger has no OTLP port, so the tests export to its Zipkin port.
+# Jaeger 2.12, from its Go module, where that release is numbered 1.75. Unoptimised, since it then compiles sooner.
 set -euo pipefail
-"$(dirname "$0")/../conda-install" jaeger jaeger-all-in-one jaeger-all-in-one=1.31
+program=github.com/jaegertracing/jaeger/cmd/jaeger
+[ ! -x "$TRISHIELD_TOOLS/bin/jaeger" ] || exit 0
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+go mod init jaeger 2> log && go get -tool "$program@v1.75.0" 2>> log &&
+  CGO_ENABLED=0 GOGC=400 go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' -o "$TRISHIELD_TOOLS/bin/jaeger" "$program" 2>> log ||
+  { tail -n 20 log >&2; exit 1; }

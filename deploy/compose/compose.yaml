@@ -44,7 +44,7 @@ services:
       trishield: {condition: service_healthy}
 
   jaeger:
-    image: jaegertracing/jaeger:2.10.0
+    image: jaegertracing/jaeger:2.12.0
     ports: ["127.0.0.1:16686:16686"]
 
   ollama:

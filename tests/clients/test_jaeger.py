@@ -18,9 +18,15 @@ REQUEST = {
 
 
 @pytest.fixture(scope="module")
-def traced(panel):
-    with running_jaeger() as jaeger, running_server({"panel": panel}, env=jaeger.env) as server:
-        yield jaeger, server
+def jaeger():
+    with running_jaeger() as jaeger:
+        yield jaeger
+
+
+@pytest.fixture
+def server(jaeger, panel, protocol):
+    with running_server({"panel": panel}, env=jaeger.env(protocol)) as server:
+        yield server
 
 
 def paths(spans):
@@ -33,9 +39,8 @@ def paths(spans):
     return {path(span) for span in spans}
 
 
-@pytest.mark.parametrize("language", ["go", "java"])
-def test_one_request_is_one_trace(traced, language):
-    jaeger, server = traced
+@pytest.mark.parametrize(("language", "protocol"), [("go", "grpc"), ("java", "http/protobuf")])
+def test_one_request_is_one_trace(jaeger, server, language):
     with running_driver(language) as drive:
         outcome = drive(target=server.address, call="Generate", request=REQUEST, trace=True, zipkin=jaeger.zipkin)
     assert outcome["response"]["answer"]["status"] == "STATUS_ANSWERED"
@@ -54,4 +59,6 @@ def test_one_request_is_one_trace(traced, language):
     assert [span.name for span in spans if span.parent is None] == ["answer a question"]
     ring1 = next(span for span in spans if span.name == "trishield.ring1")
     assert ring1.tags["trishield.refused"].startswith("planted")
+    call = next(span.tags for span in spans if span.service == "trishield" and "rpc.method" in span.tags)
+    assert (call["rpc.system.name"], call["rpc.method"], call["rpc.status_code"]) == ("grpc", RPC, "OK")
     assert "efunds" not in str(spans)

@@ -19,7 +19,7 @@ def test_one_sign_in_serves_both_replicas_and_leads_to_the_trace(browser, tmp_pa
     with running_postgres() as postgres, running_jaeger() as jaeger:
         config = {"store": postgres.new_database(), "credentials": credentials, "trace_url": jaeger.url}
         config["http_listen"] = "127.0.0.1:0"
-        with running_server(config, env=jaeger.env) as first, threaded_server(config) as second:
+        with running_server(config, env=jaeger.env()) as first, threaded_server(config) as second:
             one, other = first.client(key=key), second.client(key=key)
             write(other, "a", PLANTED)
             traced = access.sift(one, candidate("b", PLANTED))

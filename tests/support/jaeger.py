@@ -1,5 +1,6 @@
-"""A real Jaeger, in memory, on loopback."""
+"""A real Jaeger 2, in memory, on loopback."""
 
+import json
 import subprocess
 import time
 from contextlib import contextmanager, suppress
@@ -7,16 +8,7 @@ from dataclasses import dataclass
 
 import httpx
 
-from support.parts import free_port, require_module, require_program
-
-_UNUSED_LISTENERS = (
-    "admin.http.host-port",
-    "collector.http-server.host-port",
-    "http-server.host-port",
-    "processor.jaeger-binary.server-host-port",
-    "processor.jaeger-compact.server-host-port",
-    "processor.zipkin-compact.server-host-port",
-)
+from support.parts import free_port, require_program
 
 
 @dataclass
@@ -32,13 +24,15 @@ class Span:
 class Jaeger:
     url: str
     zipkin: str
+    """For the spans of the Go and Java test programs."""
+    otlp: dict
 
-    @property
-    def env(self):
+    def env(self, protocol="grpc"):
         """What makes a server export here."""
         return {
-            "OTEL_TRACES_EXPORTER": "zipkin_json",
-            "OTEL_EXPORTER_ZIPKIN_ENDPOINT": self.zipkin,
+            "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{self.otlp[protocol.partition('/')[0]]}",
+            "OTEL_EXPORTER_OTLP_PROTOCOL": protocol,
+            "OTEL_METRICS_EXPORTER": "none",
             "OTEL_BSP_SCHEDULE_DELAY": "50",
         }
 
@@ -66,21 +60,33 @@ class Jaeger:
 
 @contextmanager
 def running_jaeger():
-    require_module("opentelemetry.exporter.zipkin")
-    query, zipkin = free_port(), free_port()
-    ports = {
-        "query.http-server.host-port": query,
-        "collector.zipkin.host-port": zipkin,
-        "query.grpc-server.host-port": free_port(),
-        "collector.grpc-server.host-port": free_port(),
-        **dict.fromkeys(_UNUSED_LISTENERS, 0),
+    query, query_grpc, zipkin, otlp_grpc, otlp_http = (f"127.0.0.1:{free_port()}" for _ in range(5))
+    otlp = {"grpc": otlp_grpc, "http": otlp_http}
+    config = {
+        "extensions": {
+            "jaeger_storage": {"backends": {"memory": {"memory": {"max_traces": 1000}}}},
+            "jaeger_query": {
+                "storage": {"traces": "memory"},
+                "http": {"endpoint": query},
+                "grpc": {"endpoint": query_grpc},
+            },
+        },
+        "receivers": {
+            "otlp": {"protocols": {name: {"endpoint": address} for name, address in otlp.items()}},
+            "zipkin": {"endpoint": zipkin},
+        },
+        "exporters": {"jaeger_storage_exporter": {"trace_storage": "memory"}},
+        "service": {
+            "extensions": ["jaeger_storage", "jaeger_query"],
+            "telemetry": {"metrics": {"level": "none"}, "logs": {"level": "error"}},
+            "pipelines": {"traces": {"receivers": ["otlp", "zipkin"], "exporters": ["jaeger_storage_exporter"]}},
+        },
     }
-    flags = [f"--{name}=127.0.0.1:{port}" for name, port in ports.items()]
-    # Jaeger's own spans would go to the default UDP port, which is not ours.
-    quiet = {"JAEGER_DISABLED": "true"}
-    with subprocess.Popen([require_program("jaeger-all-in-one"), "--log-level=error", *flags], env=quiet) as process:
+    # Jaeger's own spans would go to the default OTLP port, which is not ours.
+    quiet = {"OTEL_TRACES_SAMPLER": "always_off"}
+    with subprocess.Popen([require_program("jaeger"), f"--config=yaml:{json.dumps(config)}"], env=quiet) as process:
         try:
-            jaeger = Jaeger(f"http://127.0.0.1:{query}", f"http://127.0.0.1:{zipkin}/api/v2/spans")
+            jaeger = Jaeger(f"http://{query}", f"http://{zipkin}/api/v2/spans", otlp)
             _wait_until_up(jaeger, process)
             yield jaeger
         finally:
