@@ -11,6 +11,7 @@ from support.store import amend, clustered, delete, document, purge, put, revoke
 from trishield.domain.ledger import State
 from trishield.domain.trust import SourceSet
 from trishield.store import maintenance, words
+from trishield.store.embedded import postings
 
 FILLER = [f"The collector writes batch {number} to storage." for number in range(60)]
 tenants = (f"tenant-{number}" for number in itertools.count())
@@ -74,6 +75,32 @@ def test_words_outlast_a_restart_and_a_rebuild(place):
     maintenance.rebuild(place.url, place.data)
 
     assert "a" in ask(place.open(), "zebra")
+
+
+def test_an_identifier_finds_a_passage_though_each_of_its_words_is_common(store):
+    many = [word for word in ("Queue.", "Full.") for _ in range(words.COMMON + 1)]
+    fill(store)
+    put(store, document("many", [-vector(0)] * len(many), many))
+    assert "a" not in ask(store, "queue_full")
+    put(store, document("a", vector(5), ["Alert queue_full fires."]))
+
+    assert "a" in ask(store, "queue_full")
+
+
+def test_ranks_do_not_depend_on_what_is_kept_in_memory(embedded, monkeypatch):
+    questions = [f"batch {number} storage" for number in range(0, 60, 7)]
+
+    def rankings(store):
+        return [search(store, limit=3, turns=((text, 1.0),)) for text in questions]
+
+    with closing(embedded.open()) as store:
+        fill(store)
+        expected = rankings(store)
+        assert rankings(store) == expected
+    for name in ("_KEYS_REMEMBERED", "_CHARS_REMEMBERED"):
+        monkeypatch.setattr(postings, name, 1)
+
+    assert rankings(embedded.open()) == expected
 
 
 def test_a_purge_leaves_no_word_in_any_file(embedded):

@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar, cast
 
-from sqlalchemy import Connection, Engine, Executable, Insert, Table
+from sqlalchemy import ClauseElement, Connection, Engine, Executable, Insert, Table
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
@@ -90,6 +90,10 @@ class Database(ABC):
     def rows(self, statement: Executable, **parameters: Any) -> Rows:
         with self.connect() as connection:
             return connection.execute(statement, parameters).all()
+
+    def prepare(self, statement: ClauseElement) -> Callable[..., Rows]:
+        """`rows` for a statement that every call runs. Its rows may be plain tuples, with the driver's own types."""
+        return partial(self.rows, cast(Executable, statement))
 
     def close(self) -> None:
         self._closed = True

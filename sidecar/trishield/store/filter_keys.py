@@ -16,6 +16,7 @@ from trishield.store.columns import microseconds
 Terms = tuple[int, ...]
 
 _EARLIEST, _LATEST = -(2**63), 2**63 - 1
+_SERVED, _IN_SHADOW = frozenset({State.ACTIVE}), frozenset({State.ACTIVE, State.QUARANTINED})
 
 
 def term(tenant: Tenant, *fact: str) -> int:
@@ -67,7 +68,7 @@ def terms_of(tenant: Tenant, kind: str, names: frozenset[str]) -> Terms:
 
 
 def served_states(search: Search) -> frozenset[State]:
-    return frozenset((State.ACTIVE, State.QUARANTINED) if search.include_quarantined else (State.ACTIVE,))
+    return _IN_SHADOW if search.include_quarantined else _SERVED
 
 
 def conditions(search: Search) -> Conditions:

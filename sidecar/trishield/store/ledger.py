@@ -113,6 +113,7 @@ class Ledger:
         self._backend = backend
         self._database = backend.ledger
         self._dimension = dimension
+        self._read_heads = backend.ledger.prepare(_HEADS)
         self._tenants = Tenants(backend.ledger, label)
         self._audit = DecisionTable(backend.ledger, backend.log)
         self.call_counts = self._audit.counts
@@ -158,7 +159,7 @@ class Ledger:
     def access_snapshot(self, tenant: Tenant, ids: Collection[DocumentId]) -> AccessSnapshot:
         if (row := self._tenants.find(tenant)) is None:
             return AccessSnapshot({})
-        rows = self._database.rows(_HEADS, tenant=row.key, ids=ids) if ids else ()
+        rows = self._read_heads(tenant=row.key, ids=ids) if ids else ()
         heads = (decode_head(encoded) for (encoded,) in rows)
         return AccessSnapshot({head.id: head for head in heads}, self._tenants.revoked(row).subjects)
 

@@ -8,12 +8,12 @@ import numpy as np
 from sqlalchemy import bindparam, select
 
 from trishield.domain.documents import Withheld
-from trishield.domain.ids import PassageId, Tenant
+from trishield.domain.ids import PassageId, Tenant, Vectors
 from trishield.domain.ledger import AccessSnapshot, DocumentRecord
 from trishield.domain.passages import Passage
 from trishield.domain.search import Search
 from trishield.domain.trust import Tier, author_name
-from trishield.store.codec import decode_head, decode_place, decode_vectors
+from trishield.store.codec import decode_head, decode_place
 from trishield.store.columns import Among
 from trishield.store.database import Database
 from trishield.store.filter_keys import served_states
@@ -23,6 +23,8 @@ from trishield.store.words import Postings, WordScorer, word_query
 
 Hits = list[tuple[int, float]]
 """Passage keys and cosines, best first, ties by key."""
+Candidates = list[tuple[int, str, float]]
+"""Passage keys, indexed words and cosines."""
 
 _ATTEMPTS = 4
 _SHORTLIST = 3
@@ -31,7 +33,7 @@ _SHORTLIST = 3
 _HEAD = select(documents.c.head).where(documents.c.key == passages.c.document).scalar_subquery()
 _REVOCATIONS = select(tenants.c.revocations).where(tenants.c.key == bindparam("tenant")).scalar_subquery()
 _FOUND = select(*passages.c["key", "id", "text", "place"], _HEAD, _REVOCATIONS).where(Among(passages.c.key, "keys"))
-_SCORED = select(*passages.c["key", "words", "text", "vector"]).where(Among(passages.c.key, "keys"))
+_TEXTS = select(passages.c.key, passages.c.text).where(Among(passages.c.key, "keys"))
 
 
 class PassageIndex(Protocol):
@@ -41,6 +43,9 @@ class PassageIndex(Protocol):
     def postings(
         self, tenant: TenantRow, revoked: Revoked, search: Search, groups: Sequence[tuple[str, ...]]
     ) -> Postings: ...
+
+    def candidates(self, tenant: TenantRow, keys: Sequence[int], vector: Vectors) -> Candidates:
+        """One that has been deleted may be left out."""
 
     def catch_up(self, tenant: Tenant) -> None:
         """When it returns, searches reflect every write that was committed before it was called."""
@@ -94,14 +99,15 @@ def _admits(search: Search, head: DocumentRecord, snapshot: AccessSnapshot) -> b
         and not search.readers.isdisjoint(head.readers)
         and head.source in search.sources
         and not snapshot.is_revoked(head.id, head.source, head.author)
-        and (head.source, author_name(head.author)) not in search.without_voices
+        and not (search.without_voices and (head.source, author_name(head.author)) in search.without_voices)
         and search.search_filter.admits(head)
     )
 
 
 class Searcher:
     def __init__(self, database: Database, tenants: Tenants, index: PassageIndex) -> None:
-        self._database = database
+        self._read_found = database.prepare(_FOUND)
+        self._read_texts = database.prepare(_TEXTS)
         self._tenants = tenants
         self._index = index
 
@@ -127,17 +133,18 @@ class Searcher:
             return nearest
         scorer = WordScorer(query, self._index.postings(tenant, revoked, search, query.groups))
         keys = {*dict(nearest), *scorer.shortlist(_SHORTLIST * search.limit)}
-        if len(rows := self._database.rows(_SCORED, keys=keys)) < len(keys):
+        if len(found := self._index.candidates(tenant, sorted(keys), search.vector)) < len(keys):
             # One was deleted meanwhile. Its key fails the check, so the search is run again.
-            return [*nearest[:-1], (min(keys - {row.key for row in rows}), 0.0)]
-        cosines = np.vecdot(decode_vectors([row.vector for row in rows], len(search.vector)), search.vector).tolist()
-        scores = scorer.fuse([(row.words, row.text, cosine) for row, cosine in zip(rows, cosines, strict=True)])
-        ranked = sorted((-score, row.key, cosine) for score, row, cosine in zip(scores, rows, cosines, strict=True))
-        return [(key, cosine) for _, key, cosine in ranked[: search.limit]]
+            return [*nearest[:-1], (min(keys - {key for key, _, _ in found}), 0.0)]
+        own, indexed, cosines = zip(*found, strict=True)
+        places = {own[position]: position for position in scorer.may_spell_out(indexed)}
+        texts = {places[key]: text.decode() for key, text in self._read_texts(keys=places)} if places else {}
+        ranked = np.lexsort((own, -scorer.fuse(indexed, np.array(cosines), texts)))
+        return [(own[position], cosines[position]) for position in ranked[: search.limit].tolist()]
 
     def _check(self, tenant: TenantRow, search: Search, hits: Hits) -> list[Passage]:
         keys = [key for key, _ in hits if key >> KEY_BITS == tenant.key]
-        if not (rows := self._database.rows(_FOUND, keys=keys, tenant=tenant.key) if keys else ()):
+        if not (rows := self._read_found(keys=keys, tenant=tenant.key) if keys else ()):
             return []
         snapshot = AccessSnapshot({}, self._tenants.revoked(replace(tenant, revocations=rows[0][-1])).subjects)
         found = {row[0]: row for row in rows}

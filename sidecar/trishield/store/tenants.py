@@ -60,11 +60,12 @@ class Tenants:
     def __init__(self, database: Database, embedder: str) -> None:
         self._database = database
         self._embedder = embedder
+        self._read_row = database.prepare(_ROW)
         self._revoked = VersionedCache(self._read_revoked)
 
     def find(self, name: Tenant) -> TenantRow | None:
         """Never cached: another worker or replica may have just acknowledged a revocation (guarantee 4)."""
-        for *row, embedder in self._database.rows(_ROW, name=name):
+        for *row, embedder in self._read_row(name=name):
             self._check(embedder)
             return TenantRow(*row)
         return None

@@ -5,10 +5,10 @@ search may see, so no lower tier and no unreadable document can change a rank (g
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 from trishield.domain.search import Turns
 from trishield.text.identifiers import holds, identifiers, spelling
 from trishield.text.words import STOP_WORDS, stem, words
+
+Scores = NDArray[np.float64]
 
 COMMON = 1_000
 """A word that more passages hold finds none of them, and only adds to the score of those found otherwise."""
@@ -96,35 +98,48 @@ class WordScorer:
             rarity * min(query.stems.get(each, 1.0) for each in group)
             for group, rarity in zip(query.groups, rarities, strict=True)
         ]
-        weights = dict(zip(query.stems, self._rarities, strict=False))
-        self._phrases = [(f" {each} ", weight) for each, weight in weights.items()]
-        self._phrases += [(_joined(pair), _PAIR_WEIGHT * min(map(weights.__getitem__, pair))) for pair in query.pairs]
-        self._whole = sum(weights.values())
+        self._weights = dict(zip(query.stems, self._rarities, strict=False))
 
     def shortlist(self, size: int) -> list[int]:
         """The keys of the passages that hold the rarest words. Ties go to the first written."""
-        rare = [(keys, each) for keys, each in zip(self._holders, self._rarities, strict=True) if len(keys) <= COMMON]
+        groups = zip(self._holders, self._rarities, strict=True)
+        rare = [(keys, each) for keys, each in groups if 0 < len(keys) <= COMMON]
         if not rare:
             return []
-        keys, places = np.unique(np.concatenate([keys for keys, _ in rare]), return_inverse=True)
-        scores = np.bincount(places, np.repeat([each for _, each in rare], [len(keys) for keys, _ in rare]))
-        return list(keys[np.argsort(-scores, kind="stable")[:size]].tolist())
+        keys = np.concatenate([keys for keys, _ in rare])
+        order = keys.argsort(kind="stable")
+        keys = keys[order]
+        starts = np.concatenate([[0], (keys[1:] != keys[:-1]).nonzero()[0] + 1])
+        worth = np.array([each for _, each in rare]).repeat([len(keys) for keys, _ in rare])
+        scores = np.add.reduceat(worth[order], starts)
+        return list(keys[starts[(-scores).argsort(kind="stable")[:size]]].tolist())
 
-    def fuse(self, found: Sequence[tuple[str, bytes, float]]) -> Iterator[float]:
-        """One score for each passage, from its indexed words, its text and its cosine."""
-        matches = [self._match(indexed) for indexed, _, _ in found]
-        best_match = max([*matches, _FAIR_MATCH * self._whole, 1e-9])
-        best_cosine = max([*(cosine for _, _, cosine in found), _FAIR_COSINE])
-        for (indexed, text, cosine), match in zip(found, matches, strict=True):
-            score = _MEANING_SHARE * cosine / best_cosine + (1 - _MEANING_SHARE) * match / best_match
-            yield score + _EXACT_BONUS * self._spelled_out(indexed, text)
+    def may_spell_out(self, indexed: Sequence[str]) -> list[int]:
+        """The positions of the passages that hold an identifier's stems. Only their text is needed."""
+        exact = self._query.exact
+        return sorted({position for _, stems in exact for position, own in enumerate(indexed) if stems in own})
 
-    def _match(self, indexed: str) -> float:
-        damping = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * (indexed.count(" ") - 1) / _TYPICAL_STEMS)
-        counts = ((indexed.count(phrase), weight) for phrase, weight in self._phrases)
-        return sum(weight * count * (_SATURATION + 1) / (count + damping) for count, weight in counts if count)
+    def fuse(self, indexed: Sequence[str], cosines: Scores, texts: Mapping[int, str]) -> Scores:
+        """One score for each passage, from its indexed words and its cosine. `texts` is by position."""
+        matches = self._matches(indexed)
+        best_match = max(matches.max(), _FAIR_MATCH * sum(self._weights.values()), 1e-9)
+        scores = _MEANING_SHARE * cosines / max(cosines.max(), _FAIR_COSINE)
+        scores += (1 - _MEANING_SHARE) * matches / best_match
+        for position, text in texts.items():
+            spelled = spelling(text)
+            held = sum(stems in indexed[position] and holds(spelled, each) for each, stems in self._query.exact)
+            scores[position] += _EXACT_BONUS * held / len(self._query.exact)
+        return np.asarray(scores)
 
-    def _spelled_out(self, indexed: str, text: bytes) -> float:
-        likely = [each for each, stems in self._query.exact if stems in indexed]
-        spelled = spelling(text.decode()) if likely else ""
-        return sum(holds(spelled, each) for each in likely) / max(len(self._query.exact), 1)
+    def _matches(self, indexed: Sequence[str]) -> Scores:
+        weights, pairs = self._weights, self._query.pairs
+        held = {each: list(map(str.count, indexed, repeat(f" {each} "))) for each in weights}
+        rows = [list(map(str.count, indexed, repeat(" "))), *held.values()]
+        for first, second in pairs:
+            phrase, candidates = f" {first} {second} ", zip(indexed, held[first], held[second], strict=True)
+            rows.append([one and other and own.count(phrase) for own, one, other in candidates])
+        table = np.array(rows, np.float64)
+        lengths, counts = table[0] - 1, table[1:]
+        damping = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * lengths / _TYPICAL_STEMS)
+        worth = np.array([*weights.values(), *(_PAIR_WEIGHT * min(weights[a], weights[b]) for a, b in pairs)])
+        return np.asarray((worth[:, None] * counts * (_SATURATION + 1) / (counts + damping)).sum(axis=0))

@@ -15,14 +15,14 @@ import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
 from trishield.domain.errors import DomainError
-from trishield.domain.ids import Tenant
+from trishield.domain.ids import Tenant, Vectors
 from trishield.domain.search import Search
 from trishield.store.database import Database
-from trishield.store.embedded.postings import PostingLists
+from trishield.store.embedded.postings import IndexedWords, PostingLists
 from trishield.store.embedded.sqlite import process_lock
 from trishield.store.embedded.tenant_index import TenantIndex
 from trishield.store.schema import KEY_BITS, events, tenants
-from trishield.store.search import Hits
+from trishield.store.search import Candidates, Hits
 from trishield.store.tenants import Revoked, TenantRow
 from trishield.store.words import Postings
 
@@ -143,6 +143,7 @@ class EmbeddedIndex:
         self._new_follower = partial(_IndexReplica, database, folder, embedder, dimension)
         self._followers: dict[int, _IndexReplica] = {}
         self._lists = PostingLists(database)
+        self._words = IndexedWords(database)
         self._saves_at_close = saves_at_close
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._follow_until_closed, name="trishield-index", daemon=True)
@@ -156,6 +157,11 @@ class EmbeddedIndex:
     ) -> Postings:
         shard, base = self._follower(tenant.key).as_of(tenant.sequence), tenant.key << KEY_BITS
         return shard.postings(revoked, search, self._lists.holders(groups, base, base + shard.last_offset))
+
+    def candidates(self, tenant: TenantRow, keys: Sequence[int], vector: Vectors) -> Candidates:
+        cosines = self._follower(tenant.key).as_of(tenant.sequence).cosines(keys, vector)
+        words = self._words.of(keys)
+        return [(key, words[key], cosine) for key, cosine in zip(keys, cosines, strict=True) if key in words]
 
     def catch_up(self, tenant: Tenant) -> None:
         self._named(tenant).catch_up()

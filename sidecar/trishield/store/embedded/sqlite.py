@@ -6,15 +6,17 @@ import os
 import shutil
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import Any, cast
 
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, ClauseElement, Connection, create_engine, event
 from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from trishield.domain.errors import DomainError, Misconfigured, StorageFull, StoreUnavailable
-from trishield.store.database import Database
+from trishield.store.database import Database, Rows
 from trishield.store.embedded.postings import REBUILD
 
 _BUSY_SECONDS = 30
@@ -89,6 +91,26 @@ class Sqlite(Database):
             except OSError as error:
                 raise StoreUnavailable(f"cannot lock {self._path}: {error.strerror}", retry_after=1) from None
             yield
+
+    def prepare(self, statement: ClauseElement) -> Callable[..., Rows]:
+        """Straight to the driver: SQLAlchemy's own work takes several times as long as a read by key."""
+        compiled = cast(SQLCompiler, statement.compile(self._engine))
+        sql, dialect = str(compiled), self._engine.dialect
+        binds = [(name, compiled.binds[name]) for name in compiled.positiontup or ()]
+        encoders = [bind.type.dialect_impl(dialect).bind_processor(dialect) for _, bind in binds]
+
+        def read(**parameters: Any) -> Rows:
+            if self._closed:
+                raise StoreUnavailable("the store is closed")
+            values = (parameters[name] if bind.required else bind.value for name, bind in binds)
+            encoded = [encode(value) if encode else value for value, encode in zip(values, encoders, strict=True)]
+            try:
+                with closing(self._engine.raw_connection()) as pooled:
+                    return cast(sqlite3.Connection, pooled.dbapi_connection).execute(sql, encoded).fetchall()
+            except sqlite3.Error as error:
+                raise self.explain(error) or error from None
+
+        return read
 
     def explain(self, error: BaseException) -> DomainError | None:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
+from trishield.domain.ids import Vectors
 from trishield.domain.ledger import SubjectKind
 from trishield.domain.search import Search
 from trishield.store.columns import Among
@@ -86,17 +87,17 @@ class TenantIndex:
         return len(self._slots.values) - 1
 
     def postings(self, revoked: Revoked, search: Search, holders: Sequence[Integers]) -> Postings:
-        """Those of `holders` that the search allows."""
+        """Those of `holders` that the search allows. None may be past `last_offset`."""
         allowed, slots = self._allowed(revoked, search), self._slots.values
-        # Bit 0 stands for no slot, and the last byte for every slot past the allowed ones.
-        bitmap = np.append(to_bitmap(allowed << 1), np.uint8(0))
+        # Flag 0 stands for no slot, and the last flag for every slot past the allowed ones.
+        flags = np.unpackbits(to_bitmap(allowed << 1), count=allowed.bit_length() + 2, bitorder="little").view(np.bool_)
+        found = [keys.compress(flags.take(slots.take(keys & _OFFSET), mode="clip"))[: COMMON + 1] for keys in holders]
+        return Postings(min(allowed.bit_count(), MOST_COUNTED), found)
 
-        def among_allowed(keys: Integers) -> Integers:
-            keys = keys[keys & _OFFSET < len(slots)]
-            own = slots[keys & _OFFSET]
-            return np.compress(bitmap.take(own >> 3, mode="clip") >> (own & 7) & 1, keys)[: COMMON + 1]
-
-        return Postings(min(allowed.bit_count(), MOST_COUNTED), list(map(among_allowed, holders)))
+    def cosines(self, keys: Sequence[int], vector: Vectors) -> list[float]:
+        """A passage that has been deleted gets any number."""
+        slots = self._slots.values.take(np.array(keys, np.int64) & _OFFSET, mode="clip") - 1
+        return list(self._vectors.cosines(vector, slots).tolist()) if len(self._vectors) else [0.0] * len(keys)
 
     def _note_slots(self, keys: Integers, first_slot: int) -> None:
         if len(offsets := keys & _OFFSET):

@@ -73,13 +73,20 @@ def _sign_index(width: int) -> Any:
     return index
 
 
+def _widened(rows: NDArray[np.uint8]) -> Vectors:
+    """From 16-bit floats, many times faster than NumPy."""
+    halves = rows.view(np.uint16)
+    floats = np.empty(halves.shape, np.float32)
+    faiss.fp16_to_fp32(halves.size, faiss.swig_ptr(halves), faiss.swig_ptr(floats))  # type: ignore[attr-defined]
+    return floats
+
+
 class VectorSet:
     def __init__(self, dimension: int, saved: Mapping[str, Any] | None = None) -> None:
         self._dimension = dimension
         self._keys = Growing(saved["keys"] if saved else np.zeros(0, np.int64))
         self._halves = Growing(saved["halves"] if saved else np.zeros((0, 2 * dimension), np.uint8))
         self._signs: Any = faiss.deserialize_index(saved["signs"]) if saved and len(saved["signs"]) else None
-        self._decoder = faiss.ScalarQuantizer(dimension, faiss.ScalarQuantizer.QT_fp16)
         self.lock = _ReadWriteLock()
 
     def __len__(self) -> int:
@@ -98,7 +105,7 @@ class VectorSet:
         if self._signs is None:
             self._signs = _sign_index(rotation.shape[1])
         for start in range(self._signs.ntotal, len(self), _ROWS_AT_ONCE):
-            rotated = self._decoder.decode(self._halves.values[start : start + _ROWS_AT_ONCE]) @ rotation
+            rotated = _widened(self._halves.values[start : start + _ROWS_AT_ONCE]) @ rotation
             with self.lock.alone():
                 self._signs.add(rotated)
 
@@ -108,7 +115,7 @@ class VectorSet:
         query = np.ascontiguousarray(query, np.float32)
         count = allowed.bit_count()
         scored = self._shortlist(query, limit, allowed, count) if count > EXACT_UP_TO else None
-        slots, scores = scored or (everything := to_slots(allowed), self._score(query, everything))
+        slots, scores = scored or (everything := to_slots(allowed), self.cosines(query, everything))
         if len(slots) > limit:
             near = scores >= np.partition(scores, -limit)[-limit]
             slots, scores = slots[near], scores[near]
@@ -130,21 +137,21 @@ class VectorSet:
             # Cuts fall between estimates, never within a tie, whose order depends on where other passages lie.
             likely = np.count_nonzero(estimates >= estimates[first])
             if likely < size:
-                scores = self._score(query, slots[:likely])
+                scores = self.cosines(query, slots[:likely])
                 last = float(np.partition(scores, -limit)[-limit])
                 deviation = math.sqrt((math.pi / 2 - 1) * max(1 - last**2, 0.1) / rotated.shape[1])
                 possible = max(likely, np.count_nonzero(estimates >= last - _MARGIN * deviation))
                 if possible < size:
-                    return slots[:possible], np.concatenate([scores, self._score(query, slots[likely:possible])])
+                    return slots[:possible], np.concatenate([scores, self.cosines(query, slots[likely:possible])])
             size *= 8
         return None
 
-    def _score(self, query: Vectors, slots: Integers) -> Vectors:
+    def cosines(self, query: Vectors, slots: Integers) -> Vectors:
         scores = np.empty(len(slots), np.float32)
         for start in range(0, len(slots), _ROWS_AT_ONCE):
             rows = self._halves.values.take(slots[start : start + _ROWS_AT_ONCE], axis=0)
             # One product a row, unlike a matrix product, rounds the same whatever the other rows are.
-            np.vecdot(self._decoder.decode(rows), query, out=scores[start : start + _ROWS_AT_ONCE])
+            np.vecdot(_widened(rows), query, out=scores[start : start + _ROWS_AT_ONCE])
         return scores
 
     def erase(self, slots: Integers) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from sqlalchemy import TextClause, bindparam, select, text
 
 from trishield.domain.errors import DomainError
-from trishield.domain.ids import Tenant
+from trishield.domain.ids import Tenant, Vectors
 from trishield.domain.ledger import Subject, SubjectKind
 from trishield.domain.search import Search
 from trishield.store.codec import encode_vector
@@ -20,7 +20,7 @@ from trishield.store.database import Database, Rows
 from trishield.store.filter_keys import conditions, source_term
 from trishield.store.postgres.graphs import build_missing_graphs, has_graph
 from trishield.store.schema import sources
-from trishield.store.search import Hits
+from trishield.store.search import Candidates, Hits
 from trishield.store.tenants import Revoked, TenantRow, VersionedCache
 from trishield.store.words import COMMON, MOST_COUNTED, Postings
 
@@ -33,6 +33,9 @@ _NARROW_WALK = 16
 _EVERYTHING = 2**62
 
 _SOURCES = select(sources.c.name, sources.c.passages).where(sources.c.tenant == bindparam("tenant"))
+_CANDIDATES = text(
+    "SELECT key, words, -(vector <#> CAST(:query AS halfvec)) FROM passages WHERE key = ANY(CAST(:keys AS bigint[]))"
+).bindparams(bindparam("query", type_=Vector()))
 _REVOCABLE = {SubjectKind.DOCUMENT: "id", SubjectKind.AUTHOR: "author"}
 
 logger = logging.getLogger(__name__)
@@ -143,6 +146,9 @@ class PgvectorIndex:
         rows = self._database.rows(_holders(allowed.sql), **scope, groups=[" ".join(group) for group in groups])
         count = self._counted(tenant, allowed.sql, json.dumps(scope))
         return Postings(count, [np.array(keys, np.int64) for (keys,) in rows])
+
+    def candidates(self, tenant: TenantRow, keys: Sequence[int], vector: Vectors) -> Candidates:
+        return list(self._database.rows(_CANDIDATES, keys=list(keys), query=encode_vector(vector)))
 
     def _read_count(self, tenant: TenantRow, condition: str, scope: str) -> int:
         """It holds for as long as the counters in `tenant` stand."""
