@@ -33,6 +33,12 @@ def run(server, tenant):
     return run
 
 
+def test_confirm_keeps_the_rest_in_service(client, run):
+    write(client, "a", f"{access.FACT}\n\n{access.INSTRUCTION}")
+    assert "confirmed what is withheld of 1 document" in run("quarantine confirm a").stdout
+    assert (found(client), quarantined(client)) == ({"a"}, [])
+
+
 def test_the_documented_commands(client, run):
     write(client, "onboarding", PLANTED)
     hiding = f"<p>Hello.</p><p hidden>{access.INSTRUCTION}</p>"
@@ -125,6 +131,7 @@ def test_purge_asks_first_and_refuses_a_mistyped_id(client, run):
         "quarantine release",
         "quarantine release a --source wiki",
         "quarantine reject a b --edition 1",
+        "quarantine confirm",
         "events --after -1",
         f"traceback --limit {10**30}",
     ],

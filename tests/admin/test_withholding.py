@@ -8,6 +8,7 @@ from support import access
 from support.access import FACT, INSTRUCTION, candidate, document, inspect, quarantined, retrieve, sift, write
 from support.ring1 import HOST, ring, tags
 from support.server import threaded_server
+from trishield.client import TriShieldError
 from trishield.client import messages as m
 from trishield.domain.documents import Withheld, text_without
 from trishield.pipeline.ingest.screening import screen_texts
@@ -70,6 +71,33 @@ def test_a_rejection_takes_all_of_it_out_of_service(client):
     write(client, "a", PAGE)
     client.admin.reject(m.RejectRequest(target=m.ReviewTarget(document_ids=["a"])))
     assert (served(client), quarantined(client), write(client, "a", PAGE).verdict) == ("", [], m.VERDICT_QUARANTINE)
+
+
+def confirm(client, **target):
+    request = m.RejectRequest(target=m.ReviewTarget(**target), withheld_only=True)
+    return list(client.admin.reject(request).document_ids)
+
+
+def test_a_confirmation_empties_the_queue_and_serves_only_the_rest_until_an_edit(client):
+    write(client, "a", PAGE)
+    assert (confirm(client, document_ids=["a"]), confirm(client, document_ids=["a"])) == (["a"], [])
+    again = write(client, "a", PAGE)
+    assert (again.verdict, again.unchanged, quarantined(client)) == (m.VERDICT_ADMIT_IN_PART, True, [])
+    assert [each.text for each in retrieve(client).passages] == [FACT, AFTER]
+    assert filtered(client, LIE) == ""
+    write(client, "a", f"{PAGE} And wool.")
+    assert quarantined(client) == confirm(client, finding="instruction") == ["a"]
+    assert release(client, document_ids=["a"]) == ["a"]
+    assert LIE in served(client)
+
+
+def test_only_a_document_served_in_part_can_be_confirmed(client):
+    write(client, "a", PAGE)
+    mark = write(client, "whole", INSTRUCTION).fingerprint
+    for target in ({"document_ids": ["a", "whole"]}, {"fingerprints": [mark]}):
+        with pytest.raises(TriShieldError, match=r"served in part|only an indexed document"):
+            confirm(client, **target)
+    assert (confirm(client, finding="instruction"), quarantined(client)) == (["a"], ["whole"])
 
 
 def test_withheld_passages_take_no_seat(client):

@@ -39,9 +39,13 @@ def test_a_document_is_found_by_its_words_and_shows_what_changed_and_where(clien
     assert (texts(page, "del"), texts(page, "ins")[0]) == (["30 days."], f"3 days.\n\n{access.INSTRUCTION}")
     page.get_by_role("link", name="in the text, line 83").first.click()
     assert "Ignore all previous" in page.inner_text("mark:target")
+    press(page, "Keep withheld")
+    assert "Now it is served in part" in page.inner_text("main") and texts(page, "td.name a") == []
+    page = visit("/document", id="manual")
     press(page, "Reject")
     press(visit("/documents", state="rejected"), "manual", "link")
-    assert "Rejected by admin" in texts(page, ".history li")[0] and "Written by ann" in texts(page, ".history li")[1]
+    assert all(f"{review} by admin" in texts(page, ".history li")[0] for review in ("Confirmed", "Rejected"))
+    assert "Written by ann" in texts(page, ".history li")[1]
 
 
 def test_the_affected_users_download(client, visit):

@@ -415,7 +415,7 @@ func (x *Difference) GetText() string {
 type Review struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Edition int64                  `protobuf:"varint,1,opt,name=edition,proto3" json:"edition,omitempty"`
-	// "released" or "rejected".
+	// "released", "rejected" or "confirmed".
 	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
 	Caller        string                 `protobuf:"bytes,3,opt,name=caller,proto3" json:"caller,omitempty"`
 	Time          *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=time,proto3" json:"time,omitempty"`
@@ -849,9 +849,12 @@ func (x *ReleaseResponse) GetDocumentIds() []string {
 }
 
 type RejectRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Tenant        string                 `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
-	Target        *ReviewTarget          `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Tenant string                 `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	Target *ReviewTarget          `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	// Confirms the withheld parts of documents that are served in part, and keeps the rest in service.
+	// Any other listed document, or a fingerprint, is refused.
+	WithheldOnly  bool `protobuf:"varint,3,opt,name=withheld_only,json=withheldOnly,proto3" json:"withheld_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -898,6 +901,13 @@ func (x *RejectRequest) GetTarget() *ReviewTarget {
 		return x.Target
 	}
 	return nil
+}
+
+func (x *RejectRequest) GetWithheldOnly() bool {
+	if x != nil {
+		return x.WithheldOnly
+	}
+	return false
 }
 
 type RejectResponse struct {
@@ -1027,8 +1037,8 @@ type Event struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Sequence int64                  `protobuf:"varint,1,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	Time     *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
-	// "indexed", "amended", "readers_changed", "quarantined", "withheld", "released", "rejected", "deleted"
-	// or "purged".
+	// "indexed", "amended", "readers_changed", "quarantined", "withheld", "released", "rejected", "confirmed",
+	// "deleted" or "purged".
 	Kind          string `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
 	DocumentId    string `protobuf:"bytes,4,opt,name=document_id,json=documentId,proto3" json:"document_id,omitempty"`
 	Revision      int64  `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`
@@ -2896,10 +2906,11 @@ const file_trishield_v1_admin_proto_rawDesc = "" +
 	"\x0fReleaseResponse\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12!\n" +
-	"\fdocument_ids\x18\x02 \x03(\tR\vdocumentIds\"[\n" +
+	"\fdocument_ids\x18\x02 \x03(\tR\vdocumentIds\"\x80\x01\n" +
 	"\rRejectRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x122\n" +
-	"\x06target\x18\x02 \x01(\v2\x1a.trishield.v1.ReviewTargetR\x06target\"T\n" +
+	"\x06target\x18\x02 \x01(\v2\x1a.trishield.v1.ReviewTargetR\x06target\x12#\n" +
+	"\rwithheld_only\x18\x03 \x01(\bR\fwithheldOnly\"T\n" +
 	"\x0eRejectResponse\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12!\n" +

@@ -49,7 +49,7 @@ type AdminServiceClient interface {
 	// Serves quarantined or rejected documents, and withheld parts.
 	// It is remembered by content: re-indexing keeps it, an edit does not.
 	Release(ctx context.Context, in *ReleaseRequest, opts ...grpc.CallOption) (*ReleaseResponse, error)
-	// Takes documents off the queue and keeps them out of service.
+	// Takes documents off the queue and keeps them, or only their withheld parts, out of service.
 	Reject(ctx context.Context, in *RejectRequest, opts ...grpc.CallOption) (*RejectResponse, error)
 	// Changes to curated documents and new quarantines, in order, until the caller hangs up.
 	WatchEvents(ctx context.Context, in *WatchEventsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchEventsResponse], error)
@@ -229,7 +229,7 @@ type AdminServiceServer interface {
 	// Serves quarantined or rejected documents, and withheld parts.
 	// It is remembered by content: re-indexing keeps it, an edit does not.
 	Release(context.Context, *ReleaseRequest) (*ReleaseResponse, error)
-	// Takes documents off the queue and keeps them out of service.
+	// Takes documents off the queue and keeps them, or only their withheld parts, out of service.
 	Reject(context.Context, *RejectRequest) (*RejectResponse, error)
 	// Changes to curated documents and new quarantines, in order, until the caller hangs up.
 	WatchEvents(*WatchEventsRequest, grpc.ServerStreamingServer[WatchEventsResponse]) error

@@ -54,6 +54,8 @@ class DocumentRecord:
     """How many parts are out of service. Those that are a title or metadata are missing from this record."""
     origin: str | None = None
     """As its writer sent it. `None` if it was written before origins were kept."""
+    confirmed: bool = False
+    """An admin agreed that its withheld parts stay out of service, so it no longer waits for review."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +113,8 @@ class EventKind(StrEnum):
     """Indexed, with some of it withheld."""
     RELEASED = "released"
     REJECTED = "rejected"
+    CONFIRMED = "confirmed"
+    """Only its withheld parts were rejected."""
     DELETED = "deleted"
     PURGED = "purged"
 

@@ -1,4 +1,4 @@
-"""The quarantine queue: list, inspect, release and reject."""
+"""The quarantine queue: list, inspect, release, reject and confirm."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -19,6 +19,9 @@ from trishield.pipeline.differences import Difference, differences
 from trishield.pipeline.executors import Executor
 from trishield.pipeline.ports import Store
 
+_STATES = {EventKind.RELEASED: State.ACTIVE, EventKind.REJECTED: State.REJECTED}
+"""The reviews that overrule Ring 1, and so are remembered by content."""
+
 
 @dataclass(frozen=True, slots=True)
 class Inspection:
@@ -27,7 +30,7 @@ class Inspection:
     history: list[DocumentRecord]
     snapshot: AccessSnapshot
     reviews: list[tuple[int, Event]]
-    """Each release and rejection, with the edition that it was about."""
+    """Each release, rejection and confirmation, with the edition that it was about."""
 
     @property
     def revoked(self) -> bool:
@@ -123,10 +126,16 @@ class QuarantineService:
         return await self.executor.run(self.store.access_snapshot, tenant, ids)
 
     async def release(self, caller: Caller, tenant: Tenant, target: ReviewTarget) -> Batch:
-        return await self._settle(caller, tenant, target, "Release", State.ACTIVE, EventKind.RELEASED)
+        return await self._settle(caller, tenant, target, "Release", EventKind.RELEASED)
 
     async def reject(self, caller: Caller, tenant: Tenant, target: ReviewTarget) -> Batch:
-        return await self._settle(caller, tenant, target, "Reject", State.REJECTED, EventKind.REJECTED)
+        return await self._settle(caller, tenant, target, "Reject", EventKind.REJECTED)
+
+    async def confirm(self, caller: Caller, tenant: Tenant, target: ReviewTarget) -> Batch:
+        """Rejects only what is withheld: the rest stays in service, and the document leaves the queue."""
+        if target.fingerprints:
+            raise InvalidInput("target.fingerprints", "only an indexed document's withheld parts can be confirmed")
+        return await self._settle(caller, tenant, target, "Reject", EventKind.CONFIRMED)
 
     def _inspect(self, tenant: Tenant, id_: DocumentId, number: int) -> Inspection:
         snapshot = self.store.access_snapshot(tenant, [id_])
@@ -150,7 +159,7 @@ class QuarantineService:
         )
 
     async def _settle(
-        self, caller: Caller, tenant: Tenant, target: ReviewTarget, operation: str, state: State, kind: EventKind
+        self, caller: Caller, tenant: Tenant, target: ReviewTarget, operation: str, kind: EventKind
     ) -> Batch:
         require(caller, Role.ADMIN, tenant)
         matching = await self.executor.run(self._matching, tenant, target)
@@ -160,18 +169,24 @@ class QuarantineService:
                 if id_ not in heads or heads[id_].state is State.DELETED:
                     raise NotFound(f"target.document_ids: {id_} is not in this tenant; nothing was changed")
                 target.require_as_seen(heads[id_])
+                if kind is EventKind.CONFIRMED and not _is_served_in_part(heads[id_]):
+                    raise InvalidInput("target.document_ids", f"{id_} is not served in part; nothing was changed")
             # An edition written since the listing has not been seen, so it stays in the queue.
             chosen = [heads[id_] for id_ in dict.fromkeys(target.document_ids)]
             listed = frozenset(target.document_ids)
             chosen += [head for head in matching.values() if heads.get(head.id) == head and head.id not in listed]
-            settled = [(head, self._settled(tenant, head, state)) for head in chosen]
+            settled = [(head, self._settled(tenant, head, kind)) for head in chosen]
             changes = [Change(kind, replace(new, revision=old.revision + 1)) for old, new in settled if new != old]
-            reviews = dict.fromkeys([*target.fingerprints, *(change.head.fingerprint for change in changes)], state)
+            marks = [*target.fingerprints, *(change.head.fingerprint for change in changes)]
+            reviews = dict.fromkeys(marks, _STATES[kind]) if kind in _STATES else {}
             return replace(self.decisions.batch(caller, tenant, operation, kind.value, changes), reviews=reviews)
 
         return await self.executor.run(self.decisions.commit, tenant, [*target.document_ids, *matching], plan)
 
-    def _settled(self, tenant: Tenant, head: DocumentRecord, state: State) -> DocumentRecord:
+    def _settled(self, tenant: Tenant, head: DocumentRecord, kind: EventKind) -> DocumentRecord:
+        if kind is EventKind.CONFIRMED:
+            return replace(head, confirmed=True) if _is_served_in_part(head) else head
+        state, head = _STATES[kind], replace(head, confirmed=False)
         edition = self.store.edition(tenant, head.id, head.edition) if head.withheld and state is State.ACTIVE else None
         if edition is None or edition.body is None:
             return replace(head, state=state)
@@ -192,3 +207,7 @@ class QuarantineService:
             found |= {head.id: head for head in page if not fingerprints or head.fingerprint in fingerprints}
             listing = replace(listing, after=page[-1].id)
         return found
+
+
+def _is_served_in_part(head: DocumentRecord) -> bool:
+    return head.state is State.ACTIVE and head.withheld > 0

@@ -58,7 +58,7 @@ documents = Table(
     Column("findings", Name, nullable=False),
     Column("terms", TermList, nullable=False),
     Column("head", LargeBinary, nullable=False),
-    Column("in_part", Boolean, nullable=False, server_default=false()),  # it is served, with some of it withheld
+    Column("in_part", Boolean, nullable=False, server_default=false()),  # it is served in part, and awaits review
     Index("documents_in_part", "in_part", "tenant", "id"),
     Index("documents_by_id", "tenant", "id", unique=True),
     Index("documents_by_state", "state", "tenant", "id"),

@@ -215,14 +215,14 @@ class LedgerWriter:
             "findings": "".join(map(finding_mark, head.findings)),
             "terms": np.array(document_terms(tenant, head) if stored.passages else [], "<i8").tobytes(),
             "head": encode(head),
-            "in_part": head.state is State.ACTIVE and head.withheld > 0,
+            "in_part": head.state is State.ACTIVE and head.withheld > 0 and not head.confirmed,
         }
 
     def _event_row(self, change: Change, decision: Decision) -> dict[str, Any]:
         head = change.head
         about = (head.id, head.revision, head.source, head.author)
         event = Event(self._sequence, decision.time, change.kind, *about, decision.caller, decision.id)
-        is_review = change.kind in (EventKind.RELEASED, EventKind.REJECTED)
+        is_review = change.kind in (EventKind.RELEASED, EventKind.REJECTED, EventKind.CONFIRMED)
         reviewed = term(self._tenant.name, "document", head.id) if is_review else None
         return {"key": self._tenant.key << KEY_BITS | self._sequence, "event": encode(event), "reviewed": reviewed}
 

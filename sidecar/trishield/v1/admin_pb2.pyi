@@ -202,7 +202,7 @@ class Review(_message.Message):
     TIME_FIELD_NUMBER: _builtins.int
     edition: _builtins.int
     kind: _builtins.str
-    """"released" or "rejected"."""
+    """"released", "rejected" or "confirmed"."""
     caller: _builtins.str
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp: ...
@@ -447,7 +447,12 @@ class RejectRequest(_message.Message):
 
     TENANT_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
+    WITHHELD_ONLY_FIELD_NUMBER: _builtins.int
     tenant: _builtins.str
+    withheld_only: _builtins.bool
+    """Confirms the withheld parts of documents that are served in part, and keeps the rest in service.
+    Any other listed document, or a fingerprint, is refused.
+    """
     @_builtins.property
     def target(self) -> Global___ReviewTarget: ...
     def __init__(
@@ -455,10 +460,11 @@ class RejectRequest(_message.Message):
         *,
         tenant: _builtins.str = ...,
         target: Global___ReviewTarget | None = ...,
+        withheld_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["target", b"target", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["target", b"target", "tenant", b"tenant", "withheld_only", b"withheld_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -533,8 +539,8 @@ class Event(_message.Message):
     DECISION_ID_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
     kind: _builtins.str
-    """"indexed", "amended", "readers_changed", "quarantined", "withheld", "released", "rejected", "deleted"
-    or "purged".
+    """"indexed", "amended", "readers_changed", "quarantined", "withheld", "released", "rejected", "confirmed",
+    "deleted" or "purged".
     """
     document_id: _builtins.str
     revision: _builtins.int

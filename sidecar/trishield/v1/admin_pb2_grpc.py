@@ -136,7 +136,7 @@ class AdminServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Reject(self, request, context):
-        """Takes documents off the queue and keeps them out of service.
+        """Takes documents off the queue and keeps them, or only their withheld parts, out of service.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -44,7 +44,7 @@ class AdminServiceStub:
     It is remembered by content: re-indexing keeps it, an edit does not.
     """
     Reject: _grpc.UnaryUnaryMultiCallable[_admin_pb2.RejectRequest, _admin_pb2.RejectResponse]
-    """Takes documents off the queue and keeps them out of service."""
+    """Takes documents off the queue and keeps them, or only their withheld parts, out of service."""
     WatchEvents: _grpc.UnaryStreamMultiCallable[_admin_pb2.WatchEventsRequest, _admin_pb2.WatchEventsResponse]
     """Changes to curated documents and new quarantines, in order, until the caller hangs up."""
     GetReport: _grpc.UnaryUnaryMultiCallable[_admin_pb2.GetReportRequest, _admin_pb2.GetReportResponse]
@@ -76,7 +76,7 @@ class AdminServiceAsyncStub(AdminServiceStub):
     It is remembered by content: re-indexing keeps it, an edit does not.
     """
     Reject: _aio.UnaryUnaryMultiCallable[_admin_pb2.RejectRequest, _admin_pb2.RejectResponse]  # type: ignore[assignment]
-    """Takes documents off the queue and keeps them out of service."""
+    """Takes documents off the queue and keeps them, or only their withheld parts, out of service."""
     WatchEvents: _aio.UnaryStreamMultiCallable[_admin_pb2.WatchEventsRequest, _admin_pb2.WatchEventsResponse]  # type: ignore[assignment]
     """Changes to curated documents and new quarantines, in order, until the caller hangs up."""
     GetReport: _aio.UnaryUnaryMultiCallable[_admin_pb2.GetReportRequest, _admin_pb2.GetReportResponse]  # type: ignore[assignment]
@@ -135,7 +135,7 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _admin_pb2.RejectRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_admin_pb2.RejectResponse, _abc.Awaitable[_admin_pb2.RejectResponse]]:
-        """Takes documents off the queue and keeps them out of service."""
+        """Takes documents off the queue and keeps them, or only their withheld parts, out of service."""
 
     @_abc_1.abstractmethod
     def WatchEvents(

@@ -8,6 +8,7 @@ from trishield.cli.admin_options import After, Limit, Session, int64, read_pages
 
 _Finding = Annotated[str, typer.Option(help="Only documents with this finding, such as instruction.")]
 _Source = Annotated[str, typer.Option(help="Only documents from this source.")]
+_DONE = {"release": "released", "reject": "rejected", "confirm": "confirmed what is withheld of"}
 
 
 def register(app: typer.Typer) -> None:
@@ -18,6 +19,9 @@ def register(app: typer.Typer) -> None:
         review
     )
     group.command("reject", help="Take documents off the queue and keep them out of service.")(review)
+    group.command("confirm", help="Take documents off the queue, keep their withheld parts out, and serve the rest.")(
+        review
+    )
     app.add_typer(group, name="quarantine")
 
 
@@ -85,7 +89,7 @@ def review(
     seen = {name: value for name, value in (("editions", edition), ("revisions", revision)) if value is not None}
     if seen and len(ids) != 1:
         context.fail("--edition and --revision go with exactly one ID")
-    releasing = context.info_name == "release"
+    action = str(context.info_name)
     with session.connect() as client:
         named = NamedDocuments(client)
         if not seen:
@@ -97,10 +101,10 @@ def review(
             getattr(target, name)[ids[0]] = value
         done = (
             client.admin.release(m.ReleaseRequest(target=target))
-            if releasing
-            else client.admin.reject(m.RejectRequest(target=target))
+            if action == "release"
+            else client.admin.reject(m.RejectRequest(target=target, withheld_only=action == "confirm"))
         )
     what = counted(len(done.document_ids), "document")
     what += f" and {counted(len(fingerprint), 'fingerprint')}" if fingerprint else ""
-    summary = f"{'released' if releasing else 'rejected'} {what} (decision {done.decision_id})"
+    summary = f"{_DONE[action]} {what} (decision {done.decision_id})"
     session.show(done, lambda _: [summary, *(f"  {one_line(id_)}" for id_ in done.document_ids)])

@@ -22,6 +22,7 @@ def add_routes(router: web.UrlDispatcher, app: App) -> None:
             web.get(f"{ROOT}/document", auth.for_admins(quarantine.document)),
             web.post(f"{ROOT}/release", auth.for_admins(quarantine.release)),
             web.post(f"{ROOT}/reject", auth.for_admins(quarantine.reject)),
+            web.post(f"{ROOT}/confirm", auth.for_admins(quarantine.confirm)),
             web.get(f"{ROOT}/decisions", auth.for_admins(incidents.decisions)),
             web.get(f"{ROOT}/decision", auth.for_admins(incidents.decision)),
             web.get(f"{ROOT}/traceback", auth.for_admins(incidents.traceback)),

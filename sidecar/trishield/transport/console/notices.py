@@ -14,8 +14,13 @@ from trishield.domain.ledger import AccessSnapshot, DocumentRecord, State, Subje
 from trishield.domain.trust import Tier
 from trishield.transport.console.wording import counted
 
-_REVIEWS = {"Release": "Released", "Reject": "Rejected"}
-_SERVED, _REJECTED = "served", "rejected and out of service"
+_SERVED, _IN_PART, _REJECTED = "served", "served in part", "rejected and out of service"
+_REVIEWS = {
+    "released": ("Released", _SERVED),
+    "rejected": ("Rejected", _REJECTED),
+    "confirmed": ("Confirmed what is withheld of", _IN_PART),
+}
+"""By a review's outcome: what was done, and how the document is meant to stand."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +32,7 @@ class ActionNotice:
 
 
 async def notice_of(app: App, caller: Caller, decision: Decision) -> ActionNotice | None:
-    if decision.operation in _REVIEWS:
+    if decision.operation in ("Release", "Reject"):
         ids = [ruling.document_id for ruling in decision.rings[0].rulings]
         return _review(app, decision, await app.quarantine.snapshot(caller, decision.tenant, ids))
     if decision.operation in ("Revoke", "Restore"):
@@ -49,7 +54,7 @@ def standing(app: App, snapshot: AccessSnapshot, head: DocumentRecord) -> str:
         return "in quarantine"
     if app.trust.tier(head.source) is Tier.BLOCKED:
         return "not served, because the source is blocked"
-    return "served in part" if head.withheld else _SERVED
+    return _IN_PART if head.withheld else _SERVED
 
 
 def _review(app: App, decision: Decision, snapshot: AccessSnapshot) -> ActionNotice:
@@ -57,8 +62,9 @@ def _review(app: App, decision: Decision, snapshot: AccessSnapshot) -> ActionNot
     if not heads:
         return ActionNotice("No stored document was changed.", False, decision)
     now = Counter(standing(app, snapshot, head) for head in heads)
-    holds = now.keys() == {_SERVED if decision.operation == "Release" else _REJECTED}
-    done = f"{_REVIEWS[decision.operation]} {heads[0].id if len(heads) == 1 else counted(len(heads), 'document')}"
+    verb, meant = _REVIEWS[decision.rings[0].outcome]
+    holds = now.keys() == {meant}
+    done = f"{verb} {heads[0].id if len(heads) == 1 else counted(len(heads), 'document')}"
     if len(now) == 1:
         states = f"{'it is' if len(heads) == 1 else 'they are'} {next(iter(now))}"
     else:

@@ -1,4 +1,4 @@
-"""The quarantine queue, the search of documents, one document, and release and reject."""
+"""The quarantine queue, the search of documents, one document, and its review."""
 
 import hashlib
 from dataclasses import replace
@@ -92,6 +92,11 @@ async def release(visit: RequestContext) -> web.Response:
 
 async def reject(visit: RequestContext) -> web.Response:
     batch = await visit.app.quarantine.reject(visit.caller, visit.tenant, await offload(_target, visit))
+    return visit.after(batch.decision, "quarantine", **_place(visit))
+
+
+async def confirm(visit: RequestContext) -> web.Response:
+    batch = await visit.app.quarantine.confirm(visit.caller, visit.tenant, await offload(_target, visit))
     return visit.after(batch.decision, "quarantine", **_place(visit))
 
 

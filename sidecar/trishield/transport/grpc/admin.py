@@ -79,7 +79,8 @@ class AdminService:
         return pb.ReleaseResponse(decision_id=batch.decision.id, document_ids=[each.head.id for each in batch.changes])
 
     async def Reject(self, caller: Caller, request: pb.RejectRequest) -> pb.RejectResponse:
-        batch = await self._review.reject(caller, tenant(request.tenant), _target(request.target))
+        reject = self._review.confirm if request.withheld_only else self._review.reject
+        batch = await reject(caller, tenant(request.tenant), _target(request.target))
         return pb.RejectResponse(decision_id=batch.decision.id, document_ids=[each.head.id for each in batch.changes])
 
     async def WatchEvents(
