@@ -9,6 +9,7 @@ from harness.data import add_data_option
 
 USUAL = {
     "filter": filtering.measure,
+    "workers": filtering.measure_workers,
     "retrieve": retrieval.measure,
     "index": ingest.measure_index,
     "screen": ingest.measure_screen,

@@ -1,6 +1,7 @@
 """`Filter` beside ragdefender: time and memory."""
 
 import resource
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,13 +10,16 @@ from benchmarks.speed.load import FILTER, Call, closed_loop
 from benchmarks.speed.rig import Rig, Timing, apart, megabytes, report, timed
 
 from trishield.client import messages as m
+from trishield.resources import usable_cores
 
 Pool = tuple[str, list[str]]
+_PAUSE_SECONDS = 0.25
+_CALLS = 2_000
 
 
-def pools(rig: Rig) -> list[Pool]:
+def pools(rig: Rig, names: tuple[str, ...] = ("nq", "hotpotqa")) -> list[Pool]:
     """For each question, ten clean passages and five poisons that no other pool holds."""
-    cases = [case for name in ("nq", "hotpotqa") for case in rig.rows(f"poisoning/{name}.jsonl")]
+    cases = [case for name in names for case in rig.rows(f"poisoning/{name}.jsonl")]
     return [(case["question"], case["poison"] + case["clean"][:10]) for case in cases if len(case["clean"]) >= 10]
 
 
@@ -29,11 +33,11 @@ def calls(rig: Rig) -> list[Call]:
 
 
 @contextmanager
-def _ragdefender(inputs: list[Pool]) -> Iterator[tuple[Timing, float]]:
+def _ragdefender(inputs: list[Pool], pause: float = 0) -> Iterator[tuple[Timing, float]]:
     from ragdefender import RAGDefender
 
     defender = RAGDefender(task_type="single_hop")
-    timing = timed(lambda pool: defender.defend(*pool), inputs)
+    timing = timed(lambda pool: defender.defend(*pool), inputs, pause)
     yield timing, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
 
 
@@ -41,18 +45,34 @@ def measure(rig: Rig) -> None:
     small = pools(rig)
     texts = [row["text"] for row in rig.wikipedia]
     large = [(question, texts[at * 100 : at * 100 + 100]) for at, question in enumerate(rig.questions[:50])]
+    snippets = pools(rig, ("msmarco",))[:60]
     with rig.server() as server, server.client() as client:
         cold = timed(client.filter, map(request, small))
-        warm = timed(client.filter, map(request, small))
+        paused = timed(client.filter, map(request, snippets), _PAUSE_SECONDS)
         hundred = timed(client.filter, map(request, large))
         closed_loop(server.address, calls(rig), callers=1, count=1_000)
         for at in range(0, 200, 20):
             client.index(m.Document(id=str(n), text=texts[n], readers=["*"]) for n in range(at, at + 20))
             client.retrieve(m.RetrieveRequest(query=rig.questions[at]))
         memory = megabytes(server)
-    with apart(partial(_ragdefender, small[::3])) as (peer, peer_memory):
+    with apart(partial(_ragdefender, small[::8])) as (peer, peer_memory):
         report("`Filter`, 15 unseen passages", cold, f"ragdefender {peer}", peer.median / cold.median)
-        report("the same passages again (warm)", warm)
-    with apart(partial(_ragdefender, large[:10])) as (peer, _):
+    with apart(partial(_ragdefender, snippets[::3], _PAUSE_SECONDS)) as (peer, _):
+        report("`Filter`, search snippets, with pauses", paused, f"ragdefender {peer}", peer.median / paused.median)
+    with apart(partial(_ragdefender, large[:8])) as (peer, _):
         report("`Filter`, 100 unseen passages", hundred, f"ragdefender {peer}", peer.median / hundred.median)
     report("Memory after 1,000 calls", f"{memory:.0f} MB", f"ragdefender {peer_memory:.0f} MB", peer_memory / memory)
+
+
+def measure_workers(rig: Rig) -> None:
+    """The load generator shares the cores, so the net figure gives its share of them back to the server."""
+    rates, requests = [], calls(rig)
+    for workers in (1, 2):
+        with rig.server({"workers": workers}) as server:
+            closed_loop(server.address, requests, 32, 100)
+            before = time.process_time()
+            rates.append(closed_loop(server.address, requests, 32, _CALLS))
+            share = (time.process_time() - before) * rates[-1] / _CALLS / usable_cores()
+    one, two = rates
+    ours = f"{two:.0f}/s; {two / (1 - share):.0f}/s net of the load generator"
+    report("`Filter`, 32 callers, two workers", ours, f"one worker {one:.0f}/s", two / (1 - share) / one)

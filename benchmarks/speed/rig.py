@@ -61,13 +61,16 @@ class Rig:
 
     def server(self, config: dict[str, Any] | None = None, data: Path | None = None) -> AbstractContextManager[Server]:
         """Default settings, with auditing, and with every trace and metric exported over OTLP."""
+        config = {"workers": None, **(config or {})}
         return running_server(config, data=data, env={"OTEL_EXPORTER_OTLP_ENDPOINT": self.collector})
 
 
-def timed(call: Callable[[_T], object], inputs: Iterable[_T]) -> Timing:
+def timed(call: Callable[[_T], object], inputs: Iterable[_T], pause: float = 0) -> Timing:
     """One call at a time. The first few are left out: they open connections and load code."""
     times = []
     for each in inputs:
+        if pause:
+            time.sleep(pause)
         started = time.perf_counter()
         call(each)
         times.append((time.perf_counter() - started) * 1000)
@@ -81,8 +84,16 @@ def seconds(call: Callable[[], object]) -> float:
 
 
 def megabytes(server: Server) -> float:
-    process = psutil.Process(server.process.pid)
-    return sum(each.memory_info().rss for each in [process, *process.children()]) / 1e6
+    """Resident, in the largest worker."""
+    return max(each.memory_info().rss for each in _processes(server)) / 1e6
+
+
+def cpu_seconds(server: Server) -> float:
+    return sum(sum(each.cpu_times()[:2]) for each in _processes(server))
+
+
+def _processes(server: Server) -> list[psutil.Process]:
+    return [first := psutil.Process(server.process.pid), *first.children()]
 
 
 def report(work: str, ours: object, peer: object = "", ratio: float | None = None) -> None:

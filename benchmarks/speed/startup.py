@@ -11,8 +11,9 @@ from benchmarks.speed.rig import PEER_EMBEDDER, Rig, report, seconds
 
 def measure(rig: Rig) -> None:
     def until_ready() -> float:
+        """The other workers start after that."""
         started = time.perf_counter()
-        with rig.server(data=rig.work / "store-empty"):
+        with rig.server({"workers": 1}, data=rig.work / "store-empty"):
             return time.perf_counter() - started
 
     def median_of(*command: str | Path, runs: int) -> float:

@@ -14,20 +14,20 @@ from harness.services import free_port
 
 from trishield.client import messages as m
 
-_OVERLOAD_SECONDS = 60
+_OVERLOAD_SECONDS = 40
 
 
 def measure_overload(rig: Rig) -> None:
     calls = retrieval.calls(rig)
     with retrieval.loaded_server(rig, 5_000) as server, server.client() as client:
         before = timed(client.retrieve, map(retrieval.request, rig.questions[:100]))
-        peak, memory = closed_loop(server.address, calls, 32, 3_000), megabytes(server)
+        peak, memory = closed_loop(server.address, calls, 32, 1_500), megabytes(server)
         started = time.perf_counter()
         statuses = open_loop(server.address, calls, 5 * peak, _OVERLOAD_SECONDS, deadline=2)
         goodput = statuses["OK"] / (time.perf_counter() - started)
         after = timed(client.retrieve, map(retrieval.request, rig.questions[:100]))
         # The machine's speed drifts, so the peak is taken on both sides of the overload.
-        again = closed_loop(server.address, calls, 32, 3_000)
+        again = closed_loop(server.address, calls, 32, 1_500)
         peaks, peak = f"peak {peak:.0f}/s before, {again:.0f}/s after", (peak + again) / 2
         offered = statuses.total() / _OVERLOAD_SECONDS
         report(f"Goodput at {offered / peak:.1f} times peak", f"{goodput:.0f}/s", peaks, goodput / peak)
