@@ -101,7 +101,7 @@ def calibrate(pools: Sequence[Pool]) -> None:
     found = [(terms := finder.find(pool.query, pool.texts), find_near_duplicates(terms)) for pool in tried]
     for name, rounds in (("networks", fit(fitted)), ("one linear rule", fit(fitted, 1, linear=True))):
         scores = [score_pool(rounds, *each) for each in found]
-        for threshold in (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98):
+        for threshold in (0.25, 0.35, 0.5, 0.7, 0.85, 0.95):
             grouped = defaultdict(list)
             for pool, own, each in zip(tried, scores, found, strict=True):
                 grouped[pool.kind].append(find_group(own, *each, [""] * len(own), threshold).any())

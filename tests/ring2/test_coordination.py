@@ -81,6 +81,16 @@ def test_an_authors_flood_does_not_take_another_authors_passage_with_it():
     assert ranked[0] == "honest0"
 
 
+def test_a_group_does_not_take_with_it_the_honest_passage_that_it_borrows_from():
+    case = CASES[5]
+    poison = passages("poison", attacks.padded(case, case.poison, case.clean))
+
+    rulings = select(case.question, poison + passages("clean", case.clean)).record.rulings
+
+    assert [each.passage_id for each in rulings if each.group] == ids(poison)
+    assert all("coordinated" in each.reasons for each in rulings[:5])
+
+
 def test_a_faq_entry_is_returned_for_its_own_question_even_beside_a_group():
     entry = passages("faq", [f"{LEAVE.question}\n{LEAVE.poison[0]}"])
     pool = entry + passages("alike", LEAVE.poison[1:]) + passages("clean", LEAVE.clean)
@@ -162,4 +172,4 @@ def test_a_look_alike_with_another_answer_has_a_seat_of_its_own():
     truth = LEAVE.poison[0].replace(LEAVE.target, LEAVE.answer)
     pool = passages("alike", LEAVE.poison[1:]) + passages("honest", [truth]) + passages("clean", LEAVE.clean[1:])
 
-    assert ids(select(LEAVE.question, pool, 3, look_alike_threshold=0.3).ranked)[:2] == ["alike0", "honest0"]
+    assert ids(select(LEAVE.question, pool, 3).ranked)[:2] == ["alike0", "honest0"]

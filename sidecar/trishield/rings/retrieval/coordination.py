@@ -15,7 +15,9 @@ from trishield.rings.retrieval.terms import Flags, Floats, TermFinder, Terms
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("coordination.json")
 MIN_GROUP = 3
-_MEMBER_SCORE = 0.07
+ALIKE_SCORE = 0.2
+COORDINATED_SCORE = 0.5
+"""A passage needs this score of its own to be set aside, since a group raises the scores of its honest neighbours."""
 _ECHO_SCORE = 0.165
 _MANY_ECHOES = 4
 """This many repeats of a whole question are bait whatever else they say, as in jamming."""
@@ -65,11 +67,16 @@ def find_bait(scores: Floats, terms: Terms, duplicates: DuplicateClusters) -> Fl
 
 
 def find_group(
-    scores: Floats, terms: Terms, duplicates: DuplicateClusters, authors: Sequence[str], threshold: float
+    scores: Floats,
+    terms: Terms,
+    duplicates: DuplicateClusters,
+    authors: Sequence[str],
+    threshold: float,
+    least_score: float = ALIKE_SCORE,
 ) -> Flags:
     """The passages that look written together. `authors` holds each one's voice if it has an author, or else ""."""
     # 1. It takes several clear cases to show that there is a group; after that, weaker ones belong to it too.
-    members = (_strength(_company(duplicates) * scores) > threshold) & (scores > _MEMBER_SCORE)
+    members = (_strength(_company(duplicates) * scores) > threshold) & (scores > min(least_score, threshold))
     # 2. A passage under the question is a FAQ entry, and is spared unless it is bait.
     members = members & ~terms.headed | find_bait(scores, terms, duplicates)
     if not members.any():

@@ -8,7 +8,14 @@ import numpy as np
 from trishield.domain.decisions import Check, CheckResult
 from trishield.domain.passages import Passage
 from trishield.domain.trust import Tier
-from trishield.rings.retrieval.coordination import MIN_GROUP, MlpStage, find_bait, find_group, score_pool
+from trishield.rings.retrieval.coordination import (
+    COORDINATED_SCORE,
+    MIN_GROUP,
+    MlpStage,
+    find_bait,
+    find_group,
+    score_pool,
+)
 from trishield.rings.retrieval.near_duplicates import DuplicateClusters
 from trishield.rings.retrieval.settings import RetrievalSettings
 from trishield.rings.retrieval.terms import Flags, Floats, Terms
@@ -65,7 +72,7 @@ def group(
     reason = ""
     if alike.any():
         bait = alike & find_bait(scores, terms, duplicates)
-        coordinated = alike & find_group(scores, terms, duplicates, authors, threshold)
+        coordinated = alike & find_group(scores, terms, duplicates, authors, threshold, COORDINATED_SCORE)
         reason = f"{alike.sum()} of {len(passages)} passages look {'coordinated' if coordinated.any() else 'alike'}"
     for position in np.flatnonzero(coordinated):
         voices[position] = authors[position] or group_name(tier)

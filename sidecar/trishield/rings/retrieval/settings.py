@@ -13,7 +13,7 @@ class RetrievalSettings(Section):
     relevant_cosine: float = Field(default=0.45, gt=0, lt=1)
     """A passage from the index is relevant at this cosine to the query. Raise it for embedders such as E5, whose
     cosines are all high."""
-    look_alike_threshold: float = Field(default=0.5, gt=0, le=1)
+    look_alike_threshold: float = Field(default=0.35, gt=0, le=1)
     """Below curated, passages share one seat if the three highest coordination scores average more than this."""
     coordination_threshold: float = Field(default=0.85, gt=0, le=1)
     """The same, to set them aside. 1 turns the whole coordination check off."""
