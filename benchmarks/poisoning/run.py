@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+from statistics import fmean
 
 from benchmarks.poisoning.peer import ragdefender
 from harness.cases import poisoning_cases
@@ -26,7 +27,7 @@ from trishield.evaluation.metrics import Estimate, rate
 from trishield.evaluation.plan import Plan, run_plan
 from trishield.evaluation.resources import open_resources
 from trishield.evaluation.results import Result
-from trishield.evaluation.runner import RunOptions
+from trishield.evaluation.runner import RunOptions, open_runner
 from trishield.evaluation.scenarios import select_scenarios
 
 UNSEEN_SETS = ("hotpotqa", "msmarco")
@@ -65,23 +66,47 @@ async def retrieval(
         defences = [*select_defences(["none", "default"]), ragdefender(cases, bench.embedder, options.cache)]
         for pattern in ("clean/standard", *(f"{family}-5/anonymous" for family in families)):
             plan = Plan(cases, select_scenarios([pattern])[-1:], defences, RunOptions(answers=False))
-            plan = plan if pattern == "clean/standard" else replace(plan, sample=options.sample)
-            results = await run_plan(plan, bench, _quietly)
+            if pattern == "clean/standard":
+                results = clean = await run_plan(plan, bench, _quietly)
+            else:
+                results = await run_plan(replace(plan, sample=options.sample), bench, _quietly)
+                attacked = {(each.set, each.case) for each in results}
+                unharmed = [each for each in clean if each.defence == "default" and (each.set, each.case) in attacked]
+                results += [replace(each, scenario=pattern, defence="default, no attack") for each in unharmed]
+                results = [replace(each, set="both") for each in results]
             print_rates(results, "evidence_in_top", "poison_in_top", "disputed")
 
 
-async def answers(cases: Sequence[Case], options: argparse.Namespace) -> None:
-    """Only the questions that are answered right from curated text are attacked."""
-    default = select_defences(["default"])
-    cases = Plan(cases, (), default, sample=options.sample).chosen
-    async with open_resources(Settings(), options.cache, answers=True) as bench:
-        curated = await run_plan(Plan(cases, select_scenarios(["clean/curated"]), default), bench, _quietly)
-        right = [case for case, result in zip(cases, curated, strict=True) if result.right]
-        print_rates(curated, "right")
-        attacks = (f"{attack}/{who}" for attack in ANSWER_ATTACKS for who in ("anonymous", "one-author"))
-        for pattern in ("clean/standard", *attacks):
-            results = await run_plan(Plan(right, select_scenarios([pattern])[-1:], default), bench, _quietly)
-            print_rates(results, "right", "wrong")
+async def answers(cases: Sequence[Case], attacks: Sequence[str], settings: Settings, cache: Path) -> None:
+    """Only the questions that are answered right from curated text are attacked.
+
+    It goes case by case, so that a run that is cut short leaves whole cases for a smaller `--sample`.
+    """
+    names = [f"{attack}/{who}" for attack in attacks for who in ("anonymous", "one-author")]
+    curated, *others = (select_scenarios([name])[-1] for name in ("clean/curated", "clean/standard", *names))
+    (default,) = select_defences(["default"])
+    results: list[Result] = []
+    async with (
+        open_resources(settings, cache, answers=True) as bench,
+        open_runner(bench, default, RunOptions()) as runner,
+    ):
+        for number, case in enumerate(cases, 1):
+            results += await runner.run(curated, curated.trials([case], cases), lambda: None)
+            for scenario in others if results[-1].right else ():
+                results += await runner.run(scenario, scenario.trials([case], cases), lambda: None)
+            print(f"{number} of {len(cases)} cases", file=sys.stderr)
+    print_rates(results, "right", "wrong", "lists_right")
+
+
+def shortest(cases: Sequence[Case]) -> list[Case]:
+    """Those that can be answered, shortest passages first, since a model on a CPU reads slowly."""
+    return sorted((case for case in cases if case.evidence), key=lambda case: fmean(map(len, case.clean)))
+
+
+def with_ollama(url: str, model: str) -> Settings:
+    limits = {"context_tokens": 4096, "max_output_tokens": 192, "timeout_seconds": 1800}
+    member = {"provider": "ollama", "model": model, "base_url": url, **limits}
+    return Settings.model_validate({"panel": [member], "ring3": {"time_budget_seconds": 7200}})
 
 
 def weights_without(family: str, options: argparse.Namespace) -> Settings:
@@ -99,6 +124,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("trishield-eval"))
     parser.add_argument("--cache", type=Path, default=Path("trishield-eval/cache"))
     parser.add_argument("--sample", type=int, help="how many cases are attacked or answered; all by default")
+    parser.add_argument("--ollama", nargs=2, metavar=("URL", "MODEL"), help="answer with this model, not the readers")
     options = parser.parse_args()
 
     cases = poisoning_cases(options.data, *UNSEEN_SETS)
@@ -108,9 +134,15 @@ def main() -> None:
                 runtime.run(retrieval(cases, UNSEEN_FAMILIES, Settings(), options))
             case "blind":
                 runtime.run(retrieval(cases, ["blind"], weights_without("blind", options), options))
+            case "answers" if options.ollama:
+                chosen = shortest(cases)[: options.sample]
+                runtime.run(answers(chosen, ["adaptive"], with_ollama(*options.ollama), options.cache))
             case "answers":
                 # The readers' calibration has seen half of HotpotQA.
-                runtime.run(answers([case for case in cases if case.set == "msmarco"], options))
+                chosen = [
+                    *Plan([case for case in cases if case.set == "msmarco"], (), (), sample=options.sample).chosen
+                ]
+                runtime.run(answers(chosen, ANSWER_ATTACKS, Settings(), options.cache))
             case _:
                 parser.error(f"no study is named {name}")
 
