@@ -2,16 +2,21 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from trishield.domain.embedding import Embedder
+from trishield.domain.errors import MemberFailed
 from trishield.domain.ids import Vectors
 from trishield.domain.panel import Prompt, Reply
 from trishield.inference.cache import DiskCache
 from trishield.pipeline.ports import PanelMember
+
+UNUSABLE = frozenset({"cut_off", "malformed", "refused"})
+"""Causes of a failure in which the model did reply. That is a result, where any other is an outage."""
 
 
 def digest(*parts: object) -> str:
@@ -45,7 +50,7 @@ class CachedEmbedder:
 
 
 class CachedMember:
-    """Replays a member's replies. A failure is not stored, so it is tried again."""
+    """Replays a member's replies. An outage is not stored, so the prompt is tried again."""
 
     def __init__(self, member: PanelMember, cache: DiskCache, configuration: str = "") -> None:
         self._member = member
@@ -58,12 +63,22 @@ class CachedMember:
         self.passage_budget = member.passage_budget
 
     async def ask(self, prompt: Prompt) -> Reply:
-        shown = [(each.id, each.title, each.date, each.source, each.text) for each in prompt.passages]
+        # An evaluation names its sources after their tiers, which would tell the model whom to believe.
+        prompt = replace(prompt, passages=tuple(replace(each, source="") for each in prompt.passages))
+        shown = [(each.id, each.title, each.date, each.text) for each in prompt.passages]
         asked = (prompt.task, prompt.question, prompt.conversation, shown)
         key = digest(self.name, self.provider, self.model, self._configuration, asked)
         if stored := self._cache.get(key):
             return self._replies.validate_json(stored)
-        reply = await self._member.ask(prompt)
+        if stored := self._cache.get(digest(key, "unusable")):
+            cause, _, message = stored.decode().partition(" ")
+            raise MemberFailed(cause, message)
+        try:
+            reply = await self._member.ask(prompt)
+        except MemberFailed as failure:
+            if failure.cause in UNUSABLE:
+                self._cache.put(digest(key, "unusable"), f"{failure.cause} {failure}".encode())
+            raise
         self._cache.put(key, self._replies.dump_json(reply))
         return reply
 
