@@ -95,6 +95,14 @@ class Database(ABC):
         """`rows` for a statement that every call runs. Its rows may be plain tuples, with the driver's own types."""
         return partial(self.rows, cast(Executable, statement))
 
+    def prepare_insert(self, statement: Insert) -> Callable[[Connection, list[dict[str, Any]]], Rows]:
+        """For an insert that every call runs, of rows that name every column. It gives what the statement returns."""
+
+        def insert(connection: Connection, rows: list[dict[str, Any]]) -> Rows:
+            return result.all() if rows and (result := connection.execute(statement, rows)).returns_rows else ()
+
+        return insert
+
     def close(self) -> None:
         self._closed = True
         self._engine.dispose()

@@ -70,13 +70,13 @@ def _hour(time: datetime) -> int:
 class DecisionCounts:
     def __init__(self, databases: Sequence[Database]) -> None:
         self._databases = databases
-        self._add = databases[0].add_to(counts, "calls")
+        self._add = databases[0].prepare_insert(databases[0].add_to(counts, "calls"))
 
     def add(self, connection: Connection, batch: Sequence[Decision]) -> None:
-        execute_each(connection, self._add, count_rows(batch))
+        self._add(connection, count_rows(batch))
 
     def remove(self, connection: Connection, batch: Sequence[Decision]) -> None:
-        execute_each(connection, self._add, rows := count_rows(batch, -1))
+        self._add(connection, rows := count_rows(batch, -1))
         execute_each(connection, _DROP_EMPTY, rows)
 
     def hourly(self, tenant: Tenant, measure: Measure, since: datetime, until: datetime) -> Counter[datetime]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, bindparam, delete, select, tuple_, update
 
@@ -46,6 +47,23 @@ _REWRITE = update(decisions).where(
 _DELETE_TERM = delete(decision_terms).where(*(key == bindparam(key.name) for key in decision_terms.primary_key))
 
 
+class _Encoded(NamedTuple):
+    decision: Decision
+    row: dict[str, Any]
+    terms: list[dict[str, Any]]
+
+
+def _encoded(decision: Decision) -> _Encoded:
+    row = {
+        "tenant_term": term(decision.tenant),
+        "id": decision.id,
+        "time": microseconds(decision.time),
+        "holds_text": bool(decision.query or decision.answer),
+        "decision": encode_decision(decision),
+    }
+    return _Encoded(decision, row, index.term_rows([decision]))
+
+
 class DecisionTable:
     """A write's decision commits with it, in `ledger`. Those of read calls go to `log`.
 
@@ -57,29 +75,24 @@ class DecisionTable:
         self._databases = (log,) if log is ledger else (log, ledger)
         self.counts = DecisionCounts(self._databases)
         # Skipping duplicates makes it safe to record again after a commit whose outcome was lost.
-        self._insert = log.insert_new(decisions).returning(decisions.c.id)
-        self._insert_term = log.insert_new(decision_terms)
+        self._insert = log.prepare_insert(log.insert_new(decisions).returning(decisions.c.id))
+        self._insert_terms = log.prepare_insert(log.insert_new(decision_terms))
 
     def record(self, batch: Sequence[Decision]) -> None:
+        # Before the transaction, for which other workers wait.
+        encoded = list(map(_encoded, batch))
         with self._log.transaction(urgent=True) as connection:
-            self.insert(connection, batch)
+            self._store(connection, encoded)
 
     def insert(self, connection: Connection, batch: Sequence[Decision]) -> None:
-        rows = [
-            {
-                "tenant_term": term(decision.tenant),
-                "id": decision.id,
-                "time": microseconds(decision.time),
-                "holds_text": bool(decision.query or decision.answer),
-                "decision": encode_decision(decision),
-            }
-            for decision in batch
-        ]
-        inserted = set(connection.scalars(self._insert, rows)) if rows else set()
-        new = [decision for decision in batch if decision.id in inserted]
-        execute_each(connection, self._insert_term, index.term_rows(new))
+        self._store(connection, list(map(_encoded, batch)))
+
+    def _store(self, connection: Connection, batch: Sequence[_Encoded]) -> None:
+        inserted = {id_ for (id_,) in self._insert(connection, [each.row for each in batch])}
+        new = [each for each in batch if each.decision.id in inserted]
+        self._insert_terms(connection, [row for each in new for row in each.terms])
         # Last, since other replicas wait for this hour's rows until the commit.
-        self.counts.add(connection, new)
+        self.counts.add(connection, [each.decision for each in new])
 
     def find(self, tenant: Tenant, decision_id: DecisionId) -> Decision | None:
         return next((found for one in self._databases for found in _read(one, _ONE, tenant, id=decision_id)), None)

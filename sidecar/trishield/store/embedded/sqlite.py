@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, cast
 
-from sqlalchemy import URL, ClauseElement, Connection, create_engine, event
+from sqlalchemy import URL, ClauseElement, Connection, Insert, PoolProxiedConnection, create_engine, event
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.sql.compiler import SQLCompiler
 
@@ -60,6 +60,10 @@ def _prepare(connection: sqlite3.Connection, _: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
+def _driver(pooled: PoolProxiedConnection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, pooled.dbapi_connection)
+
+
 class Sqlite(Database):
     BEGIN_WRITE = "BEGIN IMMEDIATE"
     BEGIN_SNAPSHOT = "BEGIN"
@@ -94,23 +98,43 @@ class Sqlite(Database):
 
     def prepare(self, statement: ClauseElement) -> Callable[..., Rows]:
         """Straight to the driver: SQLAlchemy's own work takes several times as long as a read by key."""
-        compiled = cast(SQLCompiler, statement.compile(self._engine))
-        sql, dialect = str(compiled), self._engine.dialect
-        binds = [(name, compiled.binds[name]) for name in compiled.positiontup or ()]
-        encoders = [bind.type.dialect_impl(dialect).bind_processor(dialect) for _, bind in binds]
+        sql, encode = self._compile(statement)
 
         def read(**parameters: Any) -> Rows:
             if self._closed:
                 raise StoreUnavailable("the store is closed")
-            values = (parameters[name] if bind.required else bind.value for name, bind in binds)
-            encoded = [encode(value) if encode else value for value, encode in zip(values, encoders, strict=True)]
             try:
                 with closing(self._engine.raw_connection()) as pooled:
-                    return cast(sqlite3.Connection, pooled.dbapi_connection).execute(sql, encoded).fetchall()
+                    return _driver(pooled).execute(sql, encode(parameters)).fetchall()
             except sqlite3.Error as error:
                 raise self.explain(error) or error from None
 
         return read
+
+    def prepare_insert(self, statement: Insert) -> Callable[[Connection, list[dict[str, Any]]], Rows]:
+        sql, encode = self._compile(statement)
+
+        def insert_each(connection: Connection, rows: list[dict[str, Any]]) -> Rows:
+            execute = _driver(connection.connection).execute
+            try:
+                return [returned for row in rows for returned in execute(sql, encode(row))]
+            except sqlite3.Error as error:
+                raise self.explain(error) or error from None
+
+        return insert_each
+
+    def _compile(self, statement: ClauseElement) -> tuple[str, Callable[[dict[str, Any]], list[Any]]]:
+        """Its text, and what turns named parameters into the driver's."""
+        compiled, dialect = cast(SQLCompiler, statement.compile(self._engine)), self._engine.dialect
+        binds = [(name, compiled.binds[name]) for name in compiled.positiontup or ()]
+        constants = {name: bind.value for name, bind in binds if bind.value is not None}
+        encoders = [(name, bind.type.dialect_impl(dialect).bind_processor(dialect)) for name, bind in binds]
+
+        def encode(parameters: dict[str, Any]) -> list[Any]:
+            values = constants | parameters
+            return [encoder(values[name]) if encoder else values[name] for name, encoder in encoders]
+
+        return str(compiled), encode
 
     def explain(self, error: BaseException) -> DomainError | None:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
