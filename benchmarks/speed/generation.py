@@ -21,9 +21,12 @@ from trishield.client import messages as m
 from trishield.inference.embedding import build_embedder
 from trishield.inference.embedding.settings import EmbedderSettings
 
+_ABSTAIN = "\N{PILCROW SIGN}"
+"""With this in the question the model gives no answer, so a call does all its work but the support check."""
+
 
 class _InstantModel(BaseHTTPRequestHandler):
-    """An OpenAI-compatible model that answers at once, with the first passage's first sentence."""
+    """An OpenAI-compatible model that answers at once, with the first passage's first sentence or not at all."""
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -32,7 +35,8 @@ class _InstantModel(BaseHTTPRequestHandler):
         prompt = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][-1]["content"]
         passage = re.search(r"<passage [^\n]*>\n(.*?)\n</passage>", prompt, re.DOTALL)
         quote = html.unescape(passage[1]).partition(". ")[0] if passage else "No passages."
-        said = json.dumps({"citations": [{"passage": 1, "quote": quote}], "answer": quote, "claim": quote[:40]})
+        reply = {"citations": [{"passage": 1, "quote": quote}], "answer": quote, "claim": " ".join(quote.split()[:6])}
+        said = json.dumps({"citations": [], "answer": "", "claim": ""} if _ABSTAIN in prompt else reply)
         choice = {"index": 0, "message": {"role": "assistant", "content": said}, "finish_reason": "stop"}
         body = json.dumps({"id": "1", "object": "chat.completion", "created": 1, "choices": [choice]}).encode()
         self.send_response_only(200)
@@ -65,13 +69,14 @@ def _poster(base_url: str, key: str = "none") -> Callable[[dict[str, Any]], Any]
 
 def measure(rig: Rig) -> None:
     texts = [row["text"] for row in rig.wikipedia]
-    questions = rig.questions[:300]
-    unrelated = [(question, texts[at * 5 : at * 5 + 5]) for at, question in enumerate(questions)]
+    questions = rig.questions[:200]
     corpus = Corpus(rig.data, rig.work)
     cases = [
         (question, corpus.nearest_texts(vector, 5))
         for question, vector in zip(questions, build_embedder(EmbedderSettings()).embed(questions), strict=True)
     ]
+
+    unanswered = [(f"{question} {_ABSTAIN}", passages) for question, passages in cases]
 
     def chat(question: str, **more: Any) -> dict[str, Any]:
         return {"model": "reader", "messages": [{"role": "user", "content": question}], **more}
@@ -90,18 +95,21 @@ def measure(rig: Rig) -> None:
         with running_litellm(Path(folder), route) as url:
             peer = timed(_poster(f"{url}/v1", LITELLM_KEY), pasted).median - model
         with rig.server({"panel": [member], "http_listen": "127.0.0.1:0"}) as server, server.client() as client:
-            client.index(m.Document(id=str(n), text=texts[n], source="curated", readers=["*"]) for n in range(1_000))
+            client.index(m.Document(id=str(n), text=texts[n], source="curated", readers=["*"]) for n in range(200))
             proxy = _poster(f"http://{server.http}/v1")
 
             def answered(request: m.GenerateRequest) -> None:
                 assert client.generate(request).usage.model_calls
 
             for work, timing in {
-                "`Generate`, 5 candidates": timed(answered, (generate(*case) for case in cases)),
-                "`Generate`, 5 unrelated candidates": timed(answered, (generate(*case) for case in unrelated)),
-                "`Generate`, from the index": timed(answered, (generate(question, []) for question, _ in cases)),
-                "Proxy, 5 documents": timed(proxy, (chat(q, documents=documents(each)) for q, each in cases)),
-                "Proxy, from the index": timed(proxy, (chat(question) for question, _ in cases)),
+                "`Generate`, 5 candidates, no answer to check": timed(
+                    answered, (generate(*each) for each in unanswered)
+                ),
+                "The same from the index": timed(answered, (generate(question, []) for question, _ in unanswered)),
+                "The same by the panel's proxy": timed(proxy, (chat(q, documents=documents(p)) for q, p in unanswered)),
+                "`Generate`, 5 candidates, with the support check": timed(
+                    answered, (generate(*each) for each in cases)
+                ),
             }.items():
                 added = timing.median - model
                 report(f"{work}: time added", f"{added:.1f} ms", f"LiteLLM {peer:.1f} ms", peer / added)

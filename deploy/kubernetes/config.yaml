@@ -1,6 +1,8 @@
 # The API stays on the pod's loopback. Probes and Prometheus dial the pod's address, so they get a listener of their own.
 listen: 127.0.0.1:50051
 health_listen: 0.0.0.0:9464
+# The pod asks for half a core.
+workers: 1
 # Within the container's limit, so that a file that needs too much is refused and the pod is not killed.
 documents: {workers: 1, memory_mib: 1024}
 sources:

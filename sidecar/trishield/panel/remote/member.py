@@ -3,8 +3,9 @@
 import asyncio
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 from trishield.domain.errors import MemberFailed
 from trishield.domain.panel import Prompt, Reply, Usage
@@ -20,6 +21,9 @@ _WORTH_RETRYING = frozenset({"unreachable", "server_error", "rate_limited"})
 _FIRST_BACKOFF_SECONDS = 0.25
 _MAX_HALVINGS = 3
 _MAX_SECONDS_KEPT_BACK = 1.0
+_SHORT_PROMPT_CHARS, _SHORT_REPLY_CHARS = 16_000, 2_000
+
+_T = TypeVar("_T")
 
 
 class RemoteMember:
@@ -67,14 +71,15 @@ class RemoteMember:
             reply = await self._reply_that_fits(halved(prompt), deadline, halvings - 1)
             note = f"{self.name} had no room for all of the passages and history, so it read a part of them."
             return replace(reply, notes=tuple(dict.fromkeys((*reply.notes, note))))
-        reply = await asyncio.to_thread(parse_reply, prompt, chat, completion)
+        size = len(completion.text) + sum(len(call.arguments) for call in completion.tool_calls)
+        reply = await _run(size > _SHORT_REPLY_CHARS, parse_reply, prompt, chat, completion)
         return replace(reply, usage=usage, notes=tuple(self._not_honoured(prompt, chat)))
 
     async def _complete_as_it_takes(self, prompt: Prompt, deadline: float) -> tuple[Chat, Completion, Usage]:
         """Asks again without what the model refused. Each round adds a quirk, so the rounds are few."""
         quirks, usage = self.quirks, Usage()
         while True:
-            chat = await asyncio.to_thread(build_chat, prompt, self._settings, quirks)
+            chat = await _run(_is_long(prompt), build_chat, prompt, self._settings, quirks)
             try:
                 completion = await self._complete_with_retries(chat, deadline)
             except HttpFailure as failure:
@@ -141,6 +146,17 @@ class RemoteMember:
                 raise MemberFailed("bad_request", "cannot be sent this call; check its tools' schemas") from None
             message = f"did not reply in the {self.provider} format ({type(error).__name__})"
             raise MemberFailed("bad_response", f"{message}; check provider and base_url") from None
+
+
+async def _run(is_long: bool, work: Callable[..., _T], *arguments: object) -> _T:
+    """For a short text, the way to a thread and back takes longer than the work."""
+    return await asyncio.to_thread(work, *arguments) if is_long else work(*arguments)
+
+
+def _is_long(prompt: Prompt) -> bool:
+    conversation = prompt.conversation
+    texts = (conversation.system, *(each.text for each in (*prompt.passages, *conversation.history)))
+    return bool(conversation.tools) or sum(map(len, texts)) > _SHORT_PROMPT_CHARS
 
 
 def _backend(settings: MemberSettings, egress: HttpEgress) -> ChatBackend:

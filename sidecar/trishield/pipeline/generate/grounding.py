@@ -55,11 +55,14 @@ def best_supported_reply(
         return bool(trimmed.kept) and (is_supported or is_quoted) and agreement.states(trimmed.text, claim)
 
     tried: dict[str, _Trimmed] = {}
+    usable = []
     for reply in replies:
-        tried[reply.text] = tried.get(reply.text) or _trim(reply.text, support, links)
-        if not tried[reply.text].withheld and answers(tried[reply.text]):
-            break
-    usable = [reply for reply in replies if reply.text in tried and answers(tried[reply.text])]
+        if reply.text not in tried:
+            tried[reply.text] = trimmed = _trim(reply.text, support, links)
+            if answers(trimmed):
+                usable.append(reply)
+                if not trimmed.withheld:
+                    break
     if usable:
         reply = min(usable, key=lambda each: tried[each.text].withheld)
         best = tried[reply.text]

@@ -77,7 +77,9 @@ class VotingSession:
             raise OutOfBudget("the checks needed more rounds than max_rounds allows")
         self._rounds += 1
         self._report(Progress(Stage.GENERATION, purpose))
-        prompt = replace(prompt or self.prompt, passages=await self.compute(self._show, passages))
+        is_short = sum(len(passage.text) for passage in passages) <= self.passage_budget
+        shown = self._show(passages) if is_short else await self.compute(self._show, passages)
+        prompt = replace(prompt or self.prompt, passages=shown)
         members = members or self.panel
         tally = VoteCount(votes_needed(self.settings.quorum, len(members)))
         failures: list[MemberFailed] = []

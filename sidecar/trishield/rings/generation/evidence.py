@@ -4,7 +4,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from trishield.domain.passages import Passage
@@ -16,6 +16,8 @@ _SHORT_CHARS = 160
 _MAX_POSTINGS = 200
 _SHORTLIST = 8
 _PAIR_BONUS = 0.3
+_parsed = lru_cache(maxsize=2_048)(parse)
+"""Each tier's check and the challenge read the same passages, and so does each turn of a conversation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,7 @@ def read_sentences(texts: Iterable[str], passage: Passage | None = None) -> list
     read: list[Sentence] = []
     for text in texts:
         for sentence in sentences(text, MAX_SENTENCE_CHARS):
-            read.append(Sentence(passage, parse(sentence), read[-1] if read else None))
+            read.append(Sentence(passage, _parsed(sentence), read[-1] if read else None))
     return read
 
 
