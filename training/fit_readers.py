@@ -21,10 +21,9 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from trishield.domain.ids import DocumentId, PassageId
 from trishield.domain.panel import Prompt, Task
 from trishield.domain.passages import Passage
+from trishield.panel.embedded import build_embedded_members
 from trishield.panel.embedded.calibration import Predictions, features, overlap
 from trishield.panel.embedded.excerpts import excerpts
-from trishield.panel.embedded.files import DEFAULT_READERS
-from trishield.panel.embedded.member import assemble
 from trishield.panel.embedded.qa import MIN_RELEVANCE
 from trishield.panel.embedded.questions import Question
 
@@ -46,7 +45,7 @@ def cases(data: Path) -> Iterator[Case]:
 
 
 def read_all(data: Path, cache: Path | None) -> Iterator[tuple[Question, list[str], Predictions]]:
-    bench = assemble(DEFAULT_READERS, cache)[0].ensemble
+    bench = build_embedded_members(cache=cache)[0].ensemble
     for text, answers, texts in cases(data):
         question = Question.of(Prompt(Task.ANSWER, text))
         if question.is_polar:

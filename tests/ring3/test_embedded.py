@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import pytest
 
-from support.parts import require_module
 from support.ring3 import ask, curated, passages, rounds, verify
 from trishield.domain.errors import MemberFailed
 from trishield.domain.panel import Conversation, Message, Prompt, Task
 from trishield.inference.cache import Memo
 from trishield.panel.embedded import build_embedded_members
+from trishield.panel.embedded.worker import Worker
 
 LEAVE = "Full-time employees get 25 days of paid leave a year. Requests go to your line manager."
 RENT = "Rent is due on the 25th of each month. Late payments cost 40 euros."
@@ -24,7 +24,6 @@ HOW_MUCH_LEAVE = "How many days of paid leave do employees get?"
 
 @pytest.fixture(scope="module")
 def panel():
-    require_module("transformers")
     members = build_embedded_members()
     yield members
     for member in members:
@@ -138,9 +137,6 @@ def test_the_memo_is_bounded_and_its_disk_outlives_it(tmp_path):
 
 
 async def test_the_queue_is_bounded_and_a_cancelled_job_stops_at_its_next_step():
-    require_module("torch")
-    from trishield.panel.embedded.worker import Worker
-
     worker = Worker(Memo(), max_queued=1)
     worker.join()
     started, resume, seen = threading.Event(), threading.Event(), []

@@ -92,10 +92,10 @@ def test_a_changed_figure_never_passes(figures, form):
 def test_the_graph_gives_what_the_checkpoint_does():
     torch = pytest.importorskip("torch")
     transformers = pytest.importorskip("transformers")
-    from trishield.inference.encoder import prepare
+    from trishield.inference.downloads import model_folder
     from trishield.inference.semantics import ENTAILMENT_MODEL
 
-    folder = prepare(ENTAILMENT_MODEL)[0]
+    folder = model_folder(ENTAILMENT_MODEL, ["config.json", "model.safetensors"])
     model = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
     tokenizer = shared_semantics()._encoder(ENTAILMENT_MODEL).tokenizer
     # The long premise reaches the distances that share a bucket.

@@ -1,9 +1,12 @@
 """Model files. Import this module before any model library: it turns their telemetry off."""
 
+import atexit
 import contextlib
 import os
-import secrets
+import shutil
+import tempfile
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from trishield.domain.errors import Misconfigured
@@ -56,15 +59,41 @@ def cache_folder() -> Path:
     return Path(HF_HOME) / "trishield"
 
 
-def derived(name: str, make: Callable[[], bytes]) -> Path | bytes:
-    """A file that is made once from a model's own; or its content, where the cache is read-only."""
-    path = cache_folder() / name
-    if path.exists():
+def derived(name: str, make: Callable[[], bytes]) -> Path:
+    """A file that is made once from a model's own."""
+    return made_once(name, lambda path: path.write_bytes(make()))
+
+
+def made_once(name: str, write: Callable[[Path], object]) -> Path:
+    """A file or a folder in the cache. Of several processes that need it at once, one writes it and the others wait."""
+    if (path := cache_folder() / name).exists():
         return path
-    content = make()
+    from filelock import FileLock
+
+    path = _writable(cache_folder()) / name
+    with FileLock(f"{path}.lock"):
+        if not path.exists():
+            # Under the lock, whatever is here was left by a process that was killed.
+            shutil.rmtree(partial := Path(f"{path}.partial"), ignore_errors=True)
+            try:
+                partial.mkdir()
+                write(partial / name)
+                (partial / name).replace(path)
+            except OSError as error:
+                raise Misconfigured(
+                    f"could not write {path} ({error.strerror}); set HF_HOME to a folder with room"
+                ) from error
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+    return path
+
+
+@cache
+def _writable(folder: Path) -> Path:
+    """The folder or, where it is read-only, one that lasts as long as this process."""
     with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"{name}.{secrets.token_hex(4)}")
-        partial.write_bytes(content)
-        return partial.replace(path)
-    return content
+        folder.mkdir(parents=True, exist_ok=True)
+    if os.access(folder, os.W_OK):
+        return folder
+    atexit.register(shutil.rmtree, temporary := tempfile.mkdtemp(prefix="trishield-"), ignore_errors=True)
+    return Path(temporary)

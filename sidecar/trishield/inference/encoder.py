@@ -1,10 +1,10 @@
-"""A transformer encoder on ONNX Runtime, made from its safetensors on first use."""
+"""A transformer on ONNX Runtime, made from its safetensors on first use."""
 
 from trishield.inference import downloads  # isort: skip
 
-import io
+import hashlib
 import json
-import os
+import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,60 +12,115 @@ from typing import Any
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from safetensors import safe_open
-from tokenizers import Tokenizer
+from tokenizers import ByteLevelBPETokenizer, Encoding, Tokenizer, processors
 
-_FILES = ["config.json", "tokenizer.json", "model.safetensors"]
-_WORDS = "embeddings.word_embeddings.weight"
-_GRAPH_FORMAT = 1
-"""Raise it when `graphs` changes, so that cached graphs are made anew."""
+from trishield.domain.errors import Misconfigured
+from trishield.resources import usable_cores
+
+Floats = NDArray[np.float32]
+
+_CHECKPOINT = "model.safetensors"
+GRAPH_FORMAT = 2
+"""Raise it when `graphs` changes, so that cached graphs and readings are made anew."""
 
 
-class Encoder:
+class _Transformer:
     """Each input runs alone, so no result depends on a batch. Safe to call from several threads."""
 
     def __init__(self, model: str, max_tokens: int) -> None:
-        folder, graph, self.word_vectors = prepare(model)
-        self.config = json.loads((folder / "config.json").read_bytes())
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._folder = prepare(model)
+        self.config = read_config(model)
+        self.word_vectors = np.asarray(np.load(self._folder / "words.npy", mmap_mode="r"))
+        self.tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(max_tokens)
         # Text that spells a separator stays text.
         self.tokenizer.encode_special_tokens = True
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = min(os.cpu_count() or 1, 4)
-        options.enable_mem_pattern = False
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._encoder = _session(self._folder / "encoder.onnx")
 
-    def run(self, ids: Sequence[int]) -> NDArray[np.float32]:
-        return np.asarray(self._session.run(None, {"words": self.word_vectors[ids].astype(np.float32)})[0])
+    def _words(self, ids: Sequence[int]) -> Floats:
+        return self.word_vectors[ids].astype(np.float32)
 
 
-def prepare(model: str) -> tuple[Path, Path | bytes, NDArray[Any]]:
-    """Downloads and converts the model unless that is done. Returns its folder, its graph and its word vectors."""
-    folder = downloads.model_folder(model, _FILES)
+class Encoder(_Transformer):
+    def run(self, tokens: Encoding) -> Floats:
+        inputs = {"words": self._words(tokens.ids), "types": np.array(tokens.type_ids, np.int64)}
+        return np.asarray(self._encoder.run(None, inputs)[0])
 
-    def tensors(*, words: bool) -> dict[str, NDArray[Any]]:
-        with safe_open(folder / "model.safetensors", "np") as file:
-            return {name: file.get_tensor(name) for name in file.keys() if name.endswith(_WORDS) == words}  # noqa: SIM118
 
-    def make_graph() -> bytes:
-        from trishield.inference.graphs import build_graph
+class EncoderDecoder(_Transformer):
+    def __init__(self, model: str, max_tokens: int) -> None:
+        super().__init__(model, max_tokens)
+        self._decoder = _session(self._folder / "decoder.onnx")
+        self._inputs = [each.name for each in self._decoder.get_inputs()]
 
-        return build_graph(json.loads((folder / "config.json").read_bytes()), tensors(words=False))
+    def read(self, text: str) -> Callable[[int], Floats]:
+        """Returns a function that takes each token of the reply in turn, and gives the logits of the next."""
+        read = self._encoder.run(None, {"words": self._words(self.tokenizer.encode(text).ids)})
+        past = [np.zeros((self.config["num_heads"], 0, self.config["d_kv"]), np.float32)] * len(read)
 
-    graph = downloads.derived(f"{folder.name}.{_GRAPH_FORMAT}.onnx", make_graph)
-    words = mapped(f"{folder.name}.words.npy", lambda: tensors(words=True).popitem()[1].astype(np.float16))
-    return folder, graph, words
+        def step(token: int) -> Floats:
+            inputs = dict(zip(self._inputs, [self._words([token]), *read, *past], strict=True))
+            logits, *past[:] = self._decoder.run(None, inputs)
+            return np.asarray(logits[0])
+
+        return step
+
+
+def read_config(model: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads((downloads.model_folder(model, ["config.json"]) / "config.json").read_bytes()))
+    except (OSError, ValueError) as error:
+        raise Misconfigured(f"the model {model} has no readable config.json; check its name or folder") from error
+
+
+def prepare(model: str) -> Path:
+    """Downloads and converts the model unless that is done, and returns the folder that it runs from."""
+    config, source = read_config(model), downloads.model_folder(model, ["config.json"])
+
+    def convert(folder: Path) -> None:
+        from trishield.inference import graphs
+
+        if not graphs.can_convert(config):
+            raise Misconfigured(
+                f"{model} is not a BERT, DistilBERT, ELECTRA, RoBERTa, DeBERTa-v3 or T5 model of the usual kind; "
+                "choose one that is"
+            )
+        folder.mkdir()
+        _write_tokenizer(model, config, folder / "tokenizer.json")
+        graphs.convert(config, downloads.model_folder(model, [_CHECKPOINT]) / _CHECKPOINT, folder)
+
+    return downloads.made_once(f"{_version(source) if Path(model).is_dir() else source.name}.{GRAPH_FORMAT}", convert)
 
 
 def mapped(name: str, make: Callable[[], NDArray[Any]]) -> NDArray[Any]:
     """An array that is kept on disk, so that only the rows in use take memory."""
+    return np.asarray(np.load(downloads.made_once(name, lambda path: np.save(path, make())), mmap_mode="r"))
 
-    def serialize() -> bytes:
-        np.save(buffer := io.BytesIO(), make())
-        return buffer.getvalue()
 
-    file = downloads.derived(name, serialize)
-    return np.asarray(np.load(file, mmap_mode="r") if isinstance(file, Path) else np.load(io.BytesIO(file)))
+def _version(folder: Path) -> str:
+    """Unlike a hub's commit, a user's folder may be written again."""
+    files = sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in folder.iterdir())
+    return hashlib.sha256(repr((folder.resolve(), files)).encode()).hexdigest()[:40]
+
+
+def _write_tokenizer(model: str, config: dict[str, Any], path: Path) -> None:
+    if config["model_type"] != "roberta" or (Path(model) / "tokenizer.json").is_file():
+        shutil.copyfile(downloads.model_folder(model, [path.name]) / path.name, path)
+        return
+    # RoBERTa's older checkpoints hold only a vocabulary and merges.
+    folder = downloads.model_folder(model, ["vocab.json", "merges.txt"])
+    tokenizer = ByteLevelBPETokenizer(str(folder / "vocab.json"), str(folder / "merges.txt"))
+    end, start = ((token, tokenizer.token_to_id(token)) for token in ("</s>", "<s>"))
+    tokenizer.post_processor = processors.RobertaProcessing(end, start, add_prefix_space=False)
+    tokenizer.save(str(path))
+
+
+def _session(graph: Path) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = min(usable_cores(), 4)
+    options.enable_mem_pattern = False
+    # An arena would keep what the longest text needed, for each thread that ran one at the same time.
+    options.enable_cpu_mem_arena = False
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])

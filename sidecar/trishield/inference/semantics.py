@@ -39,7 +39,7 @@ class Semantics:
     def judge(self, premise: str, hypothesis: str) -> Entailment:
         """For English."""
         encoder = self._encoder(ENTAILMENT_MODEL)
-        odds = np.exp(encoder.run(encoder.tokenizer.encode(premise, hypothesis).ids)[0])
+        odds = np.exp(encoder.run(encoder.tokenizer.encode(premise, hypothesis))[0])
         shares, place = odds / odds.sum(), encoder.config["label2id"]
         return Entailment(float(shares[place["entailment"]]), float(shares[place["contradiction"]]))
 
@@ -64,7 +64,7 @@ class Semantics:
     def sentence_vectors(self, texts: Sequence[str]) -> Vectors:
         """Near for texts that mean the same, in any of some fifty languages."""
         encoder = self._encoder(MULTILINGUAL_MODEL)
-        return _unit(np.array([encoder.run(encoder.tokenizer.encode(text).ids).sum(axis=0) for text in texts]))
+        return _unit(np.array([encoder.run(encoder.tokenizer.encode(text)).sum(axis=0) for text in texts]))
 
     def _find_ranks(self, word: str) -> tuple[float, float]:
         """The vocabulary is in order of frequency."""

@@ -12,11 +12,11 @@ if TYPE_CHECKING:
 
 
 def build_panel(members: Sequence[MemberSettings] | None) -> "list[PanelMember]":
-    """With `None`, the embedded panel if it is installed. An empty list is no panel."""
+    """With `None`, the embedded panel. An empty list is no panel."""
     if members is None:
-        from trishield.panel.embedded import build_embedded_members, embedded_available
+        from trishield.panel.embedded import build_embedded_members
 
-        return list(build_embedded_members()) if embedded_available() else []
+        return list(build_embedded_members())
     embedded = iter(_embedded([each.model for each in members if each.provider is Provider.EMBEDDED]))
     panel: list[PanelMember] = []
     for settings in members:

@@ -44,7 +44,7 @@ def fetch(config: options.Config = None) -> None:
     from trishield.inference.classifiers import build_extra_signals
     from trishield.inference.downloads import cache_folder
     from trishield.inference.embedding import build_embedder
-    from trishield.panel.embedded import embedded_available, fetch_models
+    from trishield.panel.embedded import fetch_models
     from trishield.panel.settings import Provider
     from trishield.rings.ingest import build_ingest_ring
 
@@ -53,6 +53,6 @@ def fetch(config: options.Config = None) -> None:
     build_ingest_ring(settings.ring1, settings.profile, build_extra_signals(settings.ring1))
     names += filter(None, [settings.ring1.classifier, settings.ring1.perplexity_model])
     readers = [member.model for member in settings.panel or () if member.provider is Provider.EMBEDDED]
-    if readers or (settings.panel is None and embedded_available()):
+    if readers or settings.panel is None:
         names += fetch_models(readers or None)
     typer.echo("\n".join([*names, f"These are in {cache_folder().parent}. Copy that folder, and set HF_HOME to it."]))

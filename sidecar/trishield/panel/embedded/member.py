@@ -7,10 +7,10 @@ from pathlib import Path
 from trishield.domain.errors import MemberFailed
 from trishield.domain.panel import Prompt, Reply, Task, Usage
 from trishield.inference.cache import Memo
-from trishield.panel.embedded import files
+from trishield.panel.embedded import RANKER
 from trishield.panel.embedded.calibration import overlap
 from trishield.panel.embedded.excerpts import excerpts
-from trishield.panel.embedded.networks import Pointer, Ranker, Writer
+from trishield.panel.embedded.networks import Pointer, Ranker, Writer, reader_class
 from trishield.panel.embedded.qa import QaEnsemble
 from trishield.panel.embedded.questions import Question
 from trishield.panel.embedded.summary import extract_summary
@@ -78,11 +78,8 @@ class EmbeddedMember:
 
 def assemble(models: Sequence[str], cache: Path | None) -> list[EmbeddedMember]:
     worker = Worker(Memo(cache))
-    readers = [Writer(name, worker) if files.writes(name) else Pointer(name, worker) for name in dict.fromkeys(models)]
-    ensemble = QaEnsemble(readers, Ranker(files.RANKER, worker))
-    if cache is None:
-        for network in (*readers, ensemble.ranker):
-            _ = network.parts
+    readers = [reader_class(name)(name, worker) for name in dict.fromkeys(models)]
+    ensemble = QaEnsemble(readers, Ranker(RANKER, worker))
     return [EmbeddedMember(reader, ensemble, worker) for reader in readers]
 
 

@@ -53,6 +53,9 @@ class QaEnsemble:
         self.ranker = ranker
         self._calibration = Calibration()
 
+    def load(self) -> None:
+        _ = self.ranker.model, [reader.model for reader in self.readers]
+
     def rank(self, question: Question, pieces: Sequence[Excerpt]) -> list[RankedExcerpt]:
         """Most relevant first."""
         if len(pieces) > MAX_RANKED:

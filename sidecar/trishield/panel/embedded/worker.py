@@ -1,16 +1,14 @@
 """The one thread on which the embedded members run."""
 
 import asyncio
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import TypeVar
 
-import torch
-
 from trishield.domain.errors import MemberFailed
 from trishield.inference.cache import Memo
+from trishield.inference.encoder import GRAPH_FORMAT
 
 T = TypeVar("T")
 
@@ -23,7 +21,7 @@ class Worker:
     def __init__(self, memo: Memo, max_queued: int = MAX_QUEUED) -> None:
         self._memo = memo
         self._room = threading.BoundedSemaphore(max_queued)
-        self._thread = ThreadPoolExecutor(1, "embedded-panel", initializer=_leave_a_core)
+        self._thread = ThreadPoolExecutor(1, "embedded-panel")
         self._abandoned = threading.Event()
         self._users = 0
 
@@ -46,8 +44,7 @@ class Worker:
         """One pass of a network, remembered by its inputs. A cancelled job ends here."""
         if self._abandoned.is_set():
             raise CancelledError
-        with torch.inference_mode():
-            return self._memo.recall(inputs, forward)
+        return self._memo.recall((GRAPH_FORMAT, *inputs), forward)
 
     def join(self) -> None:
         self._users += 1
@@ -58,8 +55,3 @@ class Worker:
         if self._users == 0:
             await asyncio.to_thread(self._thread.shutdown, cancel_futures=True)
             self._memo.close()
-
-
-def _leave_a_core() -> None:
-    # Torch's threads spin while they wait for each other, which is ruinous when one shares a core with the server.
-    torch.set_num_threads(max(1, min(torch.get_num_threads(), (os.cpu_count() or 1) - 1)))
