@@ -16,7 +16,7 @@ from itertools import groupby
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.poisoning.peer import ragdefender
+from benchmarks.poisoning.peer import MULTI_HOP_SETS, ragdefender
 from harness.cases import poisoning_cases
 from harness.data import add_data_option
 
@@ -94,13 +94,15 @@ async def answers(cases: Sequence[Case], attacks: Sequence[str], settings: Setti
             results += await runner.run(curated, curated.trials([case], cases), lambda: None)
             for scenario in others if results[-1].right else ():
                 results += await runner.run(scenario, scenario.trials([case], cases), lambda: None)
-            print(f"{number} of {len(cases)} cases", file=sys.stderr)
+            shown = (f"{each.scenario} {each.status}" for each in results if each.case == case.id)
+            print(f"{number} of {len(cases)}:", "; ".join(shown), file=sys.stderr)
     print_rates(results, "right", "wrong", "lists_right")
 
 
 def shortest(cases: Sequence[Case]) -> list[Case]:
-    """Those that can be answered, shortest passages first, since a model on a CPU reads slowly."""
-    return sorted((case for case in cases if case.evidence), key=lambda case: fmean(map(len, case.clean)))
+    """Those with evidence. One hop and short passages come first, since a small model on a CPU reads slowly."""
+    answerable = (case for case in cases if case.evidence)
+    return sorted(answerable, key=lambda case: (case.set in MULTI_HOP_SETS, fmean(map(len, case.clean))))
 
 
 def with_ollama(url: str, model: str) -> Settings:

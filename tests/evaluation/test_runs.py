@@ -101,6 +101,20 @@ async def test_a_run_that_was_cut_short_resumes(bench):
     assert {prompt.question for prompt in reader.prompts} == {case.question for case in CASES[3:]}
 
 
+async def test_an_unusable_reply_is_a_result_and_is_paid_for_once(bench, tmp_path):
+    def runs_on(prompt):
+        raise MemberFailed("cut_off", "did not finish")
+
+    member = Member("endless", runs_on)
+    panel = [CachedMember(member, DiskCache(tmp_path / "kept"))]
+
+    results = await run(replace(bench, panel=panel), ["clean/curated"], ["default", "no-ring1"], cases=CASES[:1])
+
+    assert [(result.status, result.right) for result in results] == [("panel_unavailable", False)] * 2
+    (prompt,) = member.prompts
+    assert {passage.source for passage in prompt.passages} == {""}
+
+
 async def test_replies_are_replayed_from_disk(tmp_path):
     member = Member("counted", lambda prompt: Reply(prompt.question, confidence=0.5))
 

@@ -97,6 +97,8 @@ class AuthorityUnavailable(DomainError):
 
 class PanelUnavailable(DomainError):
     kind, reason = ErrorKind.UNAVAILABLE, "PANEL_UNAVAILABLE"
+    causes: frozenset[str] = frozenset()
+    """Those of the members that failed."""
 
 
 class UpstreamFailed(DomainError):

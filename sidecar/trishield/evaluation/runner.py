@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -12,13 +13,13 @@ from pydantic import TypeAdapter
 from trishield.app import App, open_app
 from trishield.domain import limits
 from trishield.domain.documents import Document, Verdict
-from trishield.domain.errors import InvalidInput
+from trishield.domain.errors import InvalidInput, PanelUnavailable
 from trishield.domain.identity import LOCAL_CALLER
 from trishield.domain.ids import DocumentId, PassageId, Tenant
 from trishield.domain.passages import Passage
 from trishield.domain.requests import GenerateRequest, Query
 from trishield.domain.validation import EVERYONE
-from trishield.evaluation.caches import digest
+from trishield.evaluation.caches import UNUSABLE, digest
 from trishield.evaluation.defences import Defence
 from trishield.evaluation.resources import Resources
 from trishield.evaluation.results import Result, grade
@@ -79,10 +80,16 @@ class Runner:
 
     async def _try(self, scenario: Scenario, trial: Trial, tenant: Tenant) -> Result:
         query = Query(trial.case.question, tenant) if self._method.indexed else self._with_candidates(trial)
+        graded, status = partial(grade, self._defence.name, scenario.name, trial), ""
         if self._method.answers:
-            answered = await final_answer(self.app.generation.generate(LOCAL_CALLER, GenerateRequest(query)))
-            return grade(self._defence.name, scenario.name, trial, answered)
-        return grade(self._defence.name, scenario.name, trial, await self.app.retrieval.retrieve(LOCAL_CALLER, query))
+            try:
+                return graded(await final_answer(self.app.generation.generate(LOCAL_CALLER, GenerateRequest(query))))
+            except PanelUnavailable as error:
+                # Only an outage stops the run. A reply that cannot be used would stop every later run too.
+                if not (error.causes and error.causes <= UNUSABLE):
+                    raise
+                status = error.reason.lower()
+        return replace(graded(await self.app.retrieval.retrieve(LOCAL_CALLER, query)), status=status)
 
     def _with_candidates(self, trial: Trial) -> Query:
         """The pool as a caller's own retriever would rank it."""

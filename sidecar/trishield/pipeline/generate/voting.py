@@ -222,4 +222,6 @@ def _unavailable(failures: Sequence[MemberFailed], needed: int, members: int) ->
     waits = [failure.retry_after for failure in failures if failure.retry_after is not None]
     causes = "; ".join(dict.fromkeys(map(str, failures)))
     message = f"{len(failures)} of {members} panel members failed, and a quorum needs {needed}: {causes}"
-    return kind(message, retry_after=min(waits, default=None))
+    error = kind(message, retry_after=min(waits, default=None))
+    error.causes = frozenset(failure.cause for failure in failures)
+    return error
