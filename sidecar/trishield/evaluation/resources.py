@@ -15,7 +15,7 @@ from trishield.evaluation.caches import CachedEmbedder, CachedMember, digest
 from trishield.inference.cache import DiskCache
 from trishield.inference.embedding import build_embedder
 from trishield.panel import build_panel
-from trishield.panel.embedded import build_embedded_members, embedded_available
+from trishield.panel.embedded import build_embedded_members
 from trishield.panel.settings import Provider
 from trishield.pipeline.ports import PanelMember
 
@@ -51,8 +51,8 @@ async def open_resources(configured: Settings, cache: Path, *, answers: bool) ->
 
 def _panel(settings: Settings, cache: Path, replies: DiskCache) -> Sequence[PanelMember]:
     members = settings.panel
-    if members == [] or (members is None and not embedded_available()):
-        raise NoPanel("no panel is configured; add `panel:`, install the `local` extra, or pass --retrieval-only")
+    if members == []:
+        raise NoPanel("the panel is empty; list models under `panel:`, or pass --retrieval-only")
     if members is None or all(member.provider is Provider.EMBEDDED for member in members):
         # These keep each reading of a passage, which serves every prompt that holds it.
         return build_embedded_members([member.model for member in members or ()], cache / "readers")

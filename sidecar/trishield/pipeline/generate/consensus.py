@@ -42,7 +42,9 @@ class ConsensusRunner:
         self, prompt: Prompt, evidence: Steps, reserve: Sequence[Passage] = ()
     ) -> AsyncIterator[Progress | Outcome]:
         if not self.panel:
-            raise NoPanel("no panel is configured; list models under `panel:`, or install the `local` extra")
+            raise NoPanel(
+                "the panel is empty; list models under `panel:`, or remove that key to use the embedded readers"
+            )
         by_task = {
             Task.ANSWER: self.procedures.answer,
             Task.SUMMARISE: self.procedures.summarize,
