@@ -97,11 +97,11 @@ def test_the_graph_gives_what_the_checkpoint_does():
 
     folder = model_folder(ENTAILMENT_MODEL, ["config.json", "model.safetensors"])
     model = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
-    tokenizer = shared_semantics()._encoder(ENTAILMENT_MODEL).tokenizer
+    tokenizer = shared_semantics()._model(ENTAILMENT_MODEL)[0]
     # The long premise reaches the distances that share a bucket.
     for premise in ("Staff may work remotely.", f"Staff may work remotely. {'Rooms have desks and chairs. ' * 35}"):
         for hypothesis in ("Employees can work from home.", "Remote work is banned.", "Lunch is free."):
             with torch.inference_mode():
-                shares = model(torch.tensor([tokenizer.encode(premise, hypothesis).ids])).logits[0].softmax(0).tolist()
+                shares = model(torch.tensor([tokenizer.encode(premise, hypothesis)])).logits[0].softmax(0).tolist()
             found = shared_semantics().judge(premise, hypothesis)
             assert (found.contradiction, found.entailment) == pytest.approx(shares[:2], abs=0.1)

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import logging
 import os
 import shutil
 import tempfile
@@ -33,14 +34,19 @@ def model_folder(model: str, files: list[str]) -> Path:
     The hub is contacted only for a file that is not in its cache.
     """
     if Path(model).is_dir():
+        if missing := [file for file in files if not Path(model, file).is_file()]:
+            raise Misconfigured(f"the model's folder {model} has no {missing[0]}; save the model with one")
         return Path(model)
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     revision = REVISIONS.get(model)
     for file in files:
         try:
-            cached = try_to_load_from_cache(model, file, revision=revision)
-            path = cached if isinstance(cached, str) else hf_hub_download(model, file, revision=revision)
+            if not isinstance(path := try_to_load_from_cache(model, file, revision=revision), str):
+                # The hub's progress bar names only the file, and a log has no bar.
+                if file.endswith((".safetensors", ".onnx")):
+                    logging.getLogger("trishield").warning("downloading the model %s, once", model)
+                path = hf_hub_download(model, file, revision=revision)
         except Exception as error:
             raise Misconfigured(
                 f"could not fetch {file} of the model {model} ({type(error).__name__}); check the name, or run "
@@ -93,7 +99,7 @@ def _writable(folder: Path) -> Path:
     """The folder or, where it is read-only, one that lasts as long as this process."""
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
-    if os.access(folder, os.W_OK):
+    if folder.is_dir() and os.access(folder, os.W_OK):
         return folder
     atexit.register(shutil.rmtree, temporary := tempfile.mkdtemp(prefix="trishield-"), ignore_errors=True)
     return Path(temporary)

@@ -6,13 +6,14 @@ import hashlib
 import json
 import shutil
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import ByteLevelBPETokenizer, Encoding, Tokenizer, processors
+from tokenizers import ByteLevelBPETokenizer, Tokenizer, processors
 
 from trishield.domain.errors import Misconfigured
 from trishield.resources import usable_cores
@@ -28,30 +29,36 @@ class _Transformer:
     """Each input runs alone, so no result depends on a batch. Safe to call from several threads."""
 
     def __init__(self, model: str, max_tokens: int) -> None:
-        self._folder = prepare(model)
+        self.folder = prepare(model)
         self.config = read_config(model)
-        self.word_vectors = np.asarray(np.load(self._folder / "words.npy", mmap_mode="r"))
-        self.tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
-        self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(max_tokens)
+        self.word_vectors = np.asarray(np.load(self.folder / "words.npy", mmap_mode="r"))
+        self._max_tokens = max_tokens
+        self._encoder = _session(self.folder / "encoder.onnx")
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(self._max_tokens)
         # Text that spells a separator stays text.
-        self.tokenizer.encode_special_tokens = True
-        self._encoder = _session(self._folder / "encoder.onnx")
+        tokenizer.encode_special_tokens = True
+        return tokenizer
 
     def _words(self, ids: Sequence[int]) -> Floats:
         return self.word_vectors[ids].astype(np.float32)
 
 
 class Encoder(_Transformer):
-    def run(self, tokens: Encoding) -> Floats:
-        inputs = {"words": self._words(tokens.ids), "types": np.array(tokens.type_ids, np.int64)}
+    def run(self, ids: Sequence[int], types: Sequence[int] = ()) -> Floats:
+        """`types` says which text of a pair each token is from, for a model that is told so."""
+        inputs = {"words": self._words(ids), "types": np.array(types or [0] * len(ids), np.int64)}
         return np.asarray(self._encoder.run(None, inputs)[0])
 
 
 class EncoderDecoder(_Transformer):
     def __init__(self, model: str, max_tokens: int) -> None:
         super().__init__(model, max_tokens)
-        self._decoder = _session(self._folder / "decoder.onnx")
+        self._decoder = _session(self.folder / "decoder.onnx")
         self._inputs = [each.name for each in self._decoder.get_inputs()]
 
     def read(self, text: str) -> Callable[[int], Floats]:
@@ -70,8 +77,8 @@ class EncoderDecoder(_Transformer):
 def read_config(model: str) -> dict[str, Any]:
     try:
         return dict(json.loads((downloads.model_folder(model, ["config.json"]) / "config.json").read_bytes()))
-    except (OSError, ValueError) as error:
-        raise Misconfigured(f"the model {model} has no readable config.json; check its name or folder") from error
+    except ValueError as error:
+        raise Misconfigured(f"the model {model} has a config.json that is not JSON; save it again") from error
 
 
 def prepare(model: str) -> Path:

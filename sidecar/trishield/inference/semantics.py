@@ -13,6 +13,7 @@ from trishield.domain.ids import Vectors
 
 if TYPE_CHECKING:
     from trishield.inference.encoder import Encoder
+    from trishield.inference.unigram import UnigramTokenizer
 
 ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -32,14 +33,14 @@ class Semantics:
     """Each model loads when it is first needed. Safe to call from several threads."""
 
     def __init__(self) -> None:
-        self._encoders: dict[str, Encoder] = {}
+        self._models: dict[str, tuple[UnigramTokenizer, Encoder]] = {}
         self._loading = {ENTAILMENT_MODEL: threading.Lock(), MULTILINGUAL_MODEL: threading.Lock()}
         self._ranks = lru_cache(maxsize=50_000)(self._find_ranks)
 
     def judge(self, premise: str, hypothesis: str) -> Entailment:
         """For English."""
-        encoder = self._encoder(ENTAILMENT_MODEL)
-        odds = np.exp(encoder.run(encoder.tokenizer.encode(premise, hypothesis))[0])
+        tokenizer, encoder = self._model(ENTAILMENT_MODEL)
+        odds = np.exp(encoder.run(tokenizer.encode(premise, hypothesis))[0])
         shares, place = odds / odds.sum(), encoder.config["label2id"]
         return Entailment(float(shares[place["entailment"]]), float(shares[place["contradiction"]]))
 
@@ -55,7 +56,7 @@ class Semantics:
 
     def word_vectors(self, words: Sequence[str]) -> Vectors:
         """Zeros for a word that the model does not know."""
-        table, ranks = self._encoder(ENTAILMENT_MODEL).word_vectors, [min(self._ranks(word[:40])) for word in words]
+        table, ranks = self._model(ENTAILMENT_MODEL)[1].word_vectors, [min(self._ranks(word[:40])) for word in words]
         known = np.array([rank < math.inf for rank in ranks], bool)
         vectors = np.zeros((len(words), table.shape[1]), np.float32)
         vectors[known] = table[[int(rank) for rank in ranks if rank < math.inf]] - self._centre
@@ -63,40 +64,42 @@ class Semantics:
 
     def sentence_vectors(self, texts: Sequence[str]) -> Vectors:
         """Near for texts that mean the same, in any of some fifty languages."""
-        encoder = self._encoder(MULTILINGUAL_MODEL)
-        return _unit(np.array([encoder.run(encoder.tokenizer.encode(text)).sum(axis=0) for text in texts]))
+        tokenizer, encoder = self._model(MULTILINGUAL_MODEL)
+        return _unit(np.array([encoder.run(tokenizer.encode(text)).sum(axis=0) for text in texts]))
 
     def _find_ranks(self, word: str) -> tuple[float, float]:
         """The vocabulary is in order of frequency."""
-        find = self._encoder(ENTAILMENT_MODEL).tokenizer.token_to_id
+        find = self._model(ENTAILMENT_MODEL)[0].find
         lower, *capital = (find(f"▁{spelling}") or math.inf for spelling in (word, word.title(), word.upper()))
         return lower, min(capital)
 
-    def _encoder(self, model: str) -> "Encoder":
-        if model not in self._encoders:
+    def _model(self, model: str) -> "tuple[UnigramTokenizer, Encoder]":
+        if model not in self._models:
             from trishield.inference.encoder import Encoder
+            from trishield.inference.unigram import UnigramTokenizer
 
             with self._loading[model]:
-                if model not in self._encoders:
+                if model not in self._models:
                     encoder = Encoder(model, _MAX_TOKENS)
                     if model == ENTAILMENT_MODEL:
                         self._centre = encoder.word_vectors[:_RARE_RANK].mean(axis=0, dtype=np.float32)
-                    self._encoders[model] = encoder
-        return self._encoders[model]
+                    self._models[model] = UnigramTokenizer(encoder.folder, _MAX_TOKENS), encoder
+        return self._models[model]
 
 
 @cache
 def shared_semantics() -> Semantics:
-    """The models take a few hundred megabytes, so a process holds them once."""
+    """The models are large, so a process holds them once."""
     return Semantics()
 
 
 def fetch_models(models: Sequence[str] = (ENTAILMENT_MODEL, MULTILINGUAL_MODEL)) -> Sequence[str]:
     """Downloads and converts them, without loading them."""
     from trishield.inference.encoder import prepare
+    from trishield.inference.unigram import prepare_pieces
 
     for model in models:
-        prepare(model)
+        prepare_pieces(prepare(model))
     return models
 
 

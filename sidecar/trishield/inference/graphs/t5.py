@@ -30,10 +30,9 @@ def write(config: Mapping[str, Any], weight: Weight, names: Container[str], fold
     """
     layers = range(config.get("num_decoder_layers") or config["num_layers"])
     _T5(folder / "encoder.onnx", config, weight).encoder(layers)
-    if config.get("tie_word_embeddings", True):
-        head = weight(WORDS) * config["d_model"] ** -0.5
-    else:
-        head = weight("lm_head.weight" if "lm_head.weight" in names else WORDS)
+    head = weight("lm_head.weight" if "lm_head.weight" in names else WORDS)
+    if config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True)):
+        head = head * config["d_model"] ** -0.5
     _T5(folder / "decoder.onnx", config, weight).decoder(layers, head)
 
 

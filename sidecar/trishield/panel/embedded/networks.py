@@ -27,10 +27,12 @@ class Ranker(Network):
 
     def relevance(self, question: str, text: str) -> float:
         """The log odds that the text answers the question."""
-        return self._worker.step(
-            (self.name, question, text),
-            lambda: float(self.model.run(self.model.tokenizer.encode(question, text))[0, 0]),
-        )
+
+        def run() -> float:
+            tokens = self.model.tokenizer.encode(question, text)
+            return float(self.model.run(tokens.ids, tokens.type_ids)[0, 0])
+
+        return self._worker.step((self.name, question, text), run)
 
 
 class Pointer(Network):
@@ -50,7 +52,7 @@ class Pointer(Network):
         inside = [position for position, part in enumerate(tokens.sequence_ids) if part == 1]
         if not inside:
             return Prediction("", -20.0, -20.0)
-        starts, ends = self.model.run(tokens).T
+        starts, ends = self.model.run(tokens.ids, tokens.type_ids).T
         spans = starts[inside, None] + ends[inside]
         spans[~np.tril(np.triu(np.ones_like(spans, bool)), MAX_SPAN_TOKENS)] = -np.inf
         first, last = divmod(int(spans.argmax()), len(inside))
