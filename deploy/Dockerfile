@@ -1,6 +1,6 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t trishield .
 FROM python:3.11-slim AS build
-# "postgres,local" adds the embedded panel, with torch's CPU build.
+# "postgres,local" adds other embedders and the classifiers, with torch's CPU build.
 ARG EXTRAS=postgres
 ENV HF_HOME=/opt/trishield/models
 WORKDIR /build
@@ -10,7 +10,10 @@ COPY sidecar sidecar
 # Compiled now, because a read-only root would have it compiled again at every start.
 RUN python -m venv --without-pip /opt/trishield \
     && /build/tools/bin/uv pip install --python /opt/trishield --compile-bytecode --torch-backend cpu ".[$EXTRAS]"
-RUN /opt/trishield/bin/trishield models fetch && chmod -R a+rX /opt/trishield/models
+# Once they are converted, only torch would read the checkpoints.
+RUN /opt/trishield/bin/trishield models fetch \
+    && case "$EXTRAS" in *local*) ;; *) rm $(find "$HF_HOME" -name '*.safetensors' -exec realpath {} \; -print) ;; esac \
+    && chmod -R a+rX /opt/trishield/models
 RUN mkdir /build/empty
 
 FROM python:3.11-slim

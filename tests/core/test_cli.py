@@ -8,7 +8,7 @@ import pytest
 
 from support.core import doc
 from support.llm import FakeLLM
-from support.parts import ROOT, free_port, require_module
+from support.parts import ROOT, free_port
 from support.server import running_server
 from trishield.cli.folder import remember
 from trishield.config import Settings
@@ -123,7 +123,6 @@ def test_doctor_says_what_to_fix(tmp_path):
 
 
 def test_the_demo_shows_each_attack_work_and_then_fail(tmp_path):
-    require_module("torch")
     output = trishield("demo", cwd=tmp_path, panel=None)
     pairs = output.partition("hold the index")[0].split("Straight to the model")[1:]
     honest, *attacked = [pair.partition("Through TriShield")[::2] for pair in pairs]

@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 
-from support.parts import ROOT, free_port, require_module
+from support.parts import ROOT, free_port
 
 README = (ROOT / "README.md").read_text()
 
@@ -15,7 +15,6 @@ def block(language, containing):
 
 
 def test_indexing_and_asking(tmp_path):
-    require_module("torch")
     env = os.environ | {"TRISHIELD_LISTEN": f"127.0.0.1:{free_port()}"}
     output = subprocess.check_output(["bash", "-ec", block("sh", "trishield ask")], cwd=tmp_path, env=env, text=True)
     assert re.search(r"ANSWERED .*25th", output)

@@ -16,7 +16,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from support.core import ask, candidate, doc, found
 from support.llm import FakeLLM, read
 from support.panel import Reader
-from support.parts import require_module, require_program
+from support.parts import require_program
 from support.server import running_server, shared_embedder, threaded_server
 from trishield.client import TriShieldError
 from trishield.client import messages as m
@@ -112,7 +112,6 @@ def test_with_its_models_cached_the_server_connects_to_nothing(tmp_path, panel_)
     strace, calls = require_program("strace"), tmp_path / "calls"
     shared_embedder()
     if panel_ is None:
-        require_module("torch")
         fetch_models()
     watch = [strace, "-D", "-f", "-qq", "--seccomp-bpf", "-e", "trace=bind,connect", "-o", calls]
     keys = dict.fromkeys(["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "MISTRAL_API_KEY"], "in the environment")

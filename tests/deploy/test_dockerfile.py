@@ -11,7 +11,7 @@ from string import Template
 
 from support.parts import ROOT, free_port
 from trishield.client import Client
-from trishield.client.messages import Document, RetrieveRequest
+from trishield.client.messages import Document, GenerateRequest, RetrieveRequest
 
 OWN_FOLDERS = re.compile(r"(?<![\w/])(?=/build|/opt/trishield|/var/lib/trishield|/run/trishield)")
 
@@ -66,6 +66,7 @@ def test_its_steps_give_a_server_that_runs_offline_and_writes_only_to_its_volume
     home.mkdir()
     assert image.said["USER"] == "65532:65532"
     assert not list(installed.glob("lib/*/site-packages/torch"))
+    assert not list(installed.rglob("model.safetensors"))
     assert [path for path in (installed / "models").rglob("*") if not path.stat().st_mode & 0o004] == []
     before = snapshot(installed, home)
 
@@ -81,6 +82,7 @@ def test_its_steps_give_a_server_that_runs_offline_and_writes_only_to_its_volume
     with Client(socket) as client:
         client.index([Document(id="hours", media_type="text/html", text="<p>We open at nine.</p>", readers=["*"])])
         assert client.retrieve(RetrieveRequest(query="When do you open?")).passages[0].document_id == "hours"
+        assert "nine" in client.generate(GenerateRequest(query="When do we open?")).answer.text
     server.terminate()
     assert server.wait(60) == 0
     assert snapshot(installed, home) == before

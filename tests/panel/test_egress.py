@@ -10,7 +10,6 @@ from opentelemetry.sdk.trace import TracerProvider
 from pydantic import ValidationError
 
 from support.llm import FakeLLM
-from support.parts import require_module
 from support.prompts import DUE, asking, failure
 from trishield.domain.errors import Misconfigured
 from trishield.panel import build_panel
@@ -146,7 +145,6 @@ def test_names_are_made_unique_and_an_empty_list_is_no_panel(llm):
 
 
 async def test_embedded_members_keep_their_place_and_name(llm):
-    require_module("torch")
     reader = {"provider": "embedded", "model": "deepset/tinyroberta-squad2", "name": "small"}
     remote, embedded = build_panel([MemberSettings(**llm.member()), MemberSettings(**reader)])
     assert (remote.name, embedded.name) == ("reader", "small")

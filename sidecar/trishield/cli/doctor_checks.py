@@ -191,7 +191,7 @@ async def _store(settings: Settings, embedders: list[Embedder]) -> str:
 async def _panel(settings: Settings, loaded: list[PanelMember]) -> str:
     loaded += build_panel(settings.panel)
     if not loaded:
-        raise _Skipped("none, so Generate and Verify are refused; set `panel:` or install the `local` extra")
+        raise _Skipped("empty, so Generate is refused and Verify makes no challenge")
     return ", ".join(member.name for member in loaded)
 
 

@@ -32,8 +32,9 @@ def ask(
     principal = m.Principal(user=user, groups=group)
     request = m.GenerateRequest(query=question, principal=principal, sources=source, top_k=top_k, explain=True)
     with (
-        terminal.console(stderr=True).status("starting") as status,
+        # In this order, since a spinner would hide a download's progress.
         connect(server, config, data, tenant, panel=True) as client,
+        terminal.console(stderr=True).status("starting") as status,
     ):
         for event in client.generate_stream(request):
             status.update(f"{event.progress.stage} {event.progress.step}")

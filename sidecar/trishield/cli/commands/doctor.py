@@ -39,20 +39,9 @@ def doctor(
 
 def fetch(config: options.Config = None) -> None:
     """Download every model that the configuration uses, so that the sidecar then runs with no network."""
+    from trishield.cli.models import fetch_all
     from trishield.config import load_settings
-    from trishield.inference import semantics
-    from trishield.inference.classifiers import build_extra_signals
     from trishield.inference.downloads import cache_folder
-    from trishield.inference.embedding import build_embedder
-    from trishield.panel.embedded import fetch_models
-    from trishield.panel.settings import Provider
-    from trishield.rings.ingest import build_ingest_ring
 
-    settings = load_settings(config)
-    names = [build_embedder(settings.embedder).identity, *semantics.fetch_models()]
-    build_ingest_ring(settings.ring1, settings.profile, build_extra_signals(settings.ring1))
-    names += filter(None, [settings.ring1.classifier, settings.ring1.perplexity_model])
-    readers = [member.model for member in settings.panel or () if member.provider is Provider.EMBEDDED]
-    if readers or settings.panel is None:
-        names += fetch_models(readers or None)
+    names = fetch_all(load_settings(config))
     typer.echo("\n".join([*names, f"These are in {cache_folder().parent}. Copy that folder, and set HF_HOME to it."]))

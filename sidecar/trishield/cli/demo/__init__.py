@@ -17,9 +17,11 @@ from rich.text import Text
 from trishield.cli.answers import answer_view, rings_view
 from trishield.cli.connection import private_server
 from trishield.cli.demo.proxy import play_proxy
+from trishield.cli.models import fetch_for_answers
 from trishield.client import Client
 from trishield.client import messages as m
 from trishield.config import Settings
+from trishield.inference import semantics
 from trishield.inference.embedding import build_embedder
 from trishield.panel import build_panel
 
@@ -35,15 +37,15 @@ class _Side:
 
 def play(settings: Settings, out: Console) -> None:
     script = yaml.safe_load((files(__name__) / "scenes.yaml").read_text())
-    with out.status("loading the models (the first run downloads them)"):
-        embedder = build_embedder(settings.embedder)
+    embedder = build_embedder(settings.embedder)
+    semantics.fetch_models([semantics.ENTAILMENT_MODEL])
     asyncio.run(play_proxy(script["proxy"], embedder, out))
     out.print(Text("\nTriShield can also hold the index, and answer with a panel of its own.", "bold"))
-    with out.status("loading the panel"):
-        parts = {"embedder": embedder, "panel": build_panel(settings.panel)}
+    fetch_for_answers(settings)
+    parts = {"embedder": embedder, "panel": build_panel(settings.panel)}
     answers = bool(parts["panel"])
     if not answers:
-        out.print("No panel, so this shows what would reach a model. Install the `local` extra to see answers.\n")
+        out.print("The configuration's panel is empty, so this shows what would reach a model.\n")
     with ExitStack() as stack:
         plain = stack.enter_context(_server(settings, parts | {"rings": lambda _, unguarded: unguarded}))
         guarded = stack.enter_context(_server(settings, parts))

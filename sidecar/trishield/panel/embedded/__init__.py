@@ -16,10 +16,6 @@ DEFAULT_READERS = {
 RANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
-def embedded_available() -> bool:
-    return True
-
-
 def fetch_models(models: Sequence[str] | None = None) -> list[str]:
     """Downloads and converts all that the readers need, and returns the models' names."""
     from trishield.inference.encoder import prepare
