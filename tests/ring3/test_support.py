@@ -65,7 +65,7 @@ def test_segments_hold_all_the_text_and_are_final_once_the_next_has_begun(text):
 @given(TEXTS, TEXTS, TEXTS)
 def test_any_text_gets_a_result_whose_quotes_are_in_the_evidence(answer, evidence, question):
     class Stub(type(shared_semantics())):
-        _encoder = staticmethod(shared_semantics()._encoder)
+        _model = staticmethod(shared_semantics()._model)
 
         def judge(self, premise, hypothesis):
             return Entailment(0.3, 0.3)
