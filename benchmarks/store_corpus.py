@@ -29,10 +29,12 @@ READERS = {"100%": "group:all", "10%": "group:tenth", "1%": "group:hundredth", "
 
 
 class Corpus:
-    def __init__(self, data: Path, work: Path, per_document: int = 1) -> None:
+    def __init__(self, data: Path, work: Path, per_document: int = 1, sources: int = 1) -> None:
         self.per_document = per_document
+        self._sources = sources
         passages, questions = (read_rows(data / "corpus" / name) for name in ("wikipedia.jsonl", "questions.jsonl"))
         self._texts = [row["text"] for row in passages]
+        self.questions = [row["question"] for row in questions]
         cached = work / "embeddings.npz"
         if not cached.exists():
             from trishield.inference.embedding import build_embedder
@@ -66,7 +68,8 @@ class Corpus:
             spans = tuple(pairwise([0, *accumulate(map(len, texts))]))
             readers = tuple(reader for power, reader in enumerate(READERS.values()) if document % 10**power == 0)
             author, digest = f"author{document % 997}", secrets.token_hex(32)
-            head = DocumentRecord(DocumentId(str(document)), 1, 1, State.ACTIVE, "wiki", author, "bench", now, readers,
+            source = f"wiki{(document + document // 10) % self._sources or ''}"
+            head = DocumentRecord(DocumentId(str(document)), 1, 1, State.ACTIVE, source, author, "bench", now, readers,
                         title="A title", content_hash=digest, fingerprint=digest)  # fmt: skip
             changes.append(Change(EventKind.INDEXED, head, Body("".join(texts)), Chunks(spans, vectors)))
         return Batch(decision([]), tuple(changes))

@@ -71,6 +71,11 @@ def measure(store: Store, corpus: Corpus, size: int) -> None:
         print(
             f"search, {share} readable:", timed(partial(search_each, store, tier_searches(q, reader)) for q in queries)
         )
+    worded = (
+        [replace(one, turns=((question, 1.0),)) for one in tier_searches(query, READERS["100%"])]
+        for question, query in zip(corpus.questions, queries, strict=False)
+    )
+    print("search by words too:", timed(partial(search_each, store, searches) for searches in worded))
     strangers = (
         [replace(one, readers=one.readers | {f"user:{number}"}) for one in tier_searches(query, READERS["100%"])]
         for number, query in enumerate(queries)
@@ -143,10 +148,11 @@ def main() -> None:
     parser.add_argument("--postgres", metavar="URL")
     parser.add_argument("--passages", type=int, default=100_000)
     parser.add_argument("--per-document", type=int, default=10, choices=[1, 10, 100], help="passages")
+    parser.add_argument("--sources", type=int, default=1, help="of equal size, all in one tier")
     parser.add_argument("steps", nargs="+", choices=STEPS)
     arguments = parser.parse_args()
-    corpus = Corpus(arguments.data, arguments.work, arguments.per_document)
-    folder = arguments.work / f"store-{arguments.passages}-{arguments.per_document}"
+    corpus = Corpus(arguments.data, arguments.work, arguments.per_document, arguments.sources)
+    folder = arguments.work / f"store-{arguments.passages}-{arguments.per_document}-{arguments.sources}"
     if "time" in arguments.steps:
         read_through(folder)
     start = time.process_time()

@@ -49,7 +49,7 @@ def test_the_migrations_make_the_schema_that_the_code_uses(place):
     history = [script.revision for script in ScriptDirectory(migrations.SCRIPTS).walk_revisions()]
     assert history[::-1] == migrations.known_revisions()
     with open_backend(place.url, place.data) as backend, backend.ledger.connect() as connection:
-        other_back_ends = "documents_by_sequence" if place.url else "documents_by_term"
+        other_back_ends = "" if place.url else "documents_by_term"
         options = {
             "version_table": migrations.VERSION_TABLE,
             "include_object": lambda _, name, *__: name != other_back_ends and "passage_words" not in (name or ""),

@@ -63,7 +63,7 @@ documents = Table(
     Index("documents_by_id", "tenant", "id", unique=True),
     Index("documents_by_state", "state", "tenant", "id"),
     Index("documents_by_voice", "voice", "first_passage"),
-    Index("documents_by_sequence", "tenant", "sequence").ddl_if(dialect="sqlite"),
+    Index("documents_by_sequence", "tenant", "sequence"),
     Index("documents_by_term", "terms", postgresql_using="gin").ddl_if(dialect="postgresql"),
 )
 

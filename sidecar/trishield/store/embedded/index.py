@@ -20,8 +20,8 @@ from trishield.domain.search import Search
 from trishield.store.database import Database
 from trishield.store.embedded.postings import IndexedWords, PostingLists
 from trishield.store.embedded.sqlite import process_lock
-from trishield.store.embedded.tenant_index import TenantIndex
-from trishield.store.schema import KEY_BITS, events, tenants
+from trishield.store.embedded.tenant_index import TenantIndex, stamp
+from trishield.store.schema import KEY_BITS, tenants
 from trishield.store.search import Candidates, Hits
 from trishield.store.tenants import Revoked, TenantRow
 from trishield.store.words import Postings
@@ -33,7 +33,6 @@ _FOLLOW_SECONDS = 1
 
 _TENANTS = select(tenants.c.key, tenants.c.sequence)
 _KEY = _TENANTS.where(tenants.c.name == bindparam("name"))
-_EVENT = select(events.c.event).where(events.c.key == bindparam("key"))
 
 logger = logging.getLogger(__name__)
 
@@ -105,11 +104,11 @@ class _IndexReplica:
             shard = self.catch_up()
             arrays = shard.saved()
             with self._database.connect() as connection:
-                stamp = np.frombuffer(self._stamp(connection, shard.sequence), np.uint8)
+                own = np.frombuffer(self._stamp(connection, shard.sequence), np.uint8)
         unfinished = self._path.with_suffix(".partial")
         try:
             with unfinished.open("wb") as file:
-                np.savez(file, stamp=stamp, **arrays)
+                np.savez(file, stamp=own, **arrays)
                 file.flush()
                 os.fsync(file.fileno())
             unfinished.replace(self._path)
@@ -117,9 +116,7 @@ class _IndexReplica:
             unfinished.unlink(missing_ok=True)
 
     def _stamp(self, connection: Connection, sequence: int) -> bytes:
-        """The event holds its decision's id, so a ledger restored from elsewhere has another."""
-        event = connection.scalar(_EVENT, {"key": self._tenant << KEY_BITS | sequence})
-        return f"{_FORMAT} {self._embedder} ".encode() + (event or b"")
+        return f"{_FORMAT} {self._embedder} ".encode() + stamp(connection, self._tenant, sequence)
 
     def _load(self, snapshot: Connection) -> TenantIndex | None:
         try:

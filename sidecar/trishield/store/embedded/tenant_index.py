@@ -14,7 +14,7 @@ from trishield.store.embedded.arrays import Growing, Integers, ranges, to_bitmap
 from trishield.store.embedded.catalog import Catalog
 from trishield.store.embedded.vectors import VectorSet
 from trishield.store.filter_keys import conditions, terms_of
-from trishield.store.schema import KEY_BITS, documents, passages, tenants
+from trishield.store.schema import KEY_BITS, documents, events, passages, tenants
 from trishield.store.search import Hits
 from trishield.store.tenants import Revoked
 from trishield.store.words import COMMON, MOST_COUNTED, Postings
@@ -23,17 +23,26 @@ _ROWS_AT_ONCE = 2000
 _OFFSET = (1 << KEY_BITS) - 1
 
 _CHANGED = (
-    select(*documents.c["key", "sequence", "first_passage", "passages", "ingested_at", "terms"])
+    select(*documents.c["key", "sequence", "first_passage", "passages", "ingested_at", "terms", "source"])
     .where(documents.c.tenant == bindparam("tenant"), documents.c.sequence > bindparam("after"))
     .order_by(documents.c.sequence)
     .limit(_ROWS_AT_ONCE)
 )
+_FIRST_LOAD = _CHANGED.where(~Among(documents.c.source, "without"))
+_EVENT = select(events.c.event).where(events.c.key == bindparam("key"))
 _SEQUENCE = select(tenants.c.sequence).where(tenants.c.key == bindparam("tenant"))
 _VECTORS = select(passages.c.key, passages.c.vector).where(Among(passages.c.key, "keys"))
 
 
+def stamp(connection: Connection, tenant: int, sequence: int) -> bytes:
+    """The event holds its decision's id, so a ledger restored from elsewhere has another."""
+    return connection.scalar(_EVENT, {"key": tenant << KEY_BITS | sequence}) or b""
+
+
 class TenantIndex:
     def __init__(self, dimension: int, saved: Mapping[str, Any] | None = None) -> None:
+        self.without: frozenset[str] = frozenset()
+        """The sources that it leaves out."""
         self._dimension = dimension
         self._catalog = Catalog(saved)
         self._vectors = VectorSet(dimension, saved)
@@ -61,20 +70,24 @@ class TenantIndex:
 
     def follow(self, snapshot: Connection, tenant: int) -> None:
         """Takes in each document that changed after `sequence`. Writes, restarts and rebuilds all come this way."""
-        after = self.sequence
-        while rows := snapshot.execute(_CHANGED, {"tenant": tenant, "after": after}).all():
+        after, changed = self.sequence, _CHANGED if self.sequence else _FIRST_LOAD
+        while rows := snapshot.execute(changed, {"tenant": tenant, "after": after, "without": self.without}).all():
             keys, sequences, firsts, counts, ingested = np.array([row[:5] for row in rows], np.int64).T
+            counts *= [row.source not in self.without for row in rows]
             wanted, first_slot = ranges(firsts, counts), len(self._vectors)
             for start in range(0, len(wanted), _ROWS_AT_ONCE):
-                some = wanted[start : start + _ROWS_AT_ONCE]
-                vectors = dict(snapshot.execute(_VECTORS, {"keys": some.tolist()}).all())
-                self._vectors.extend(some, b"".join(vectors[key] for key in some.tolist()))
+                self._add_passages(snapshot, wanted[start : start + _ROWS_AT_ONCE])
             self._catalog.replace(keys, counts, ingested, [np.frombuffer(row[5], "<i8") for row in rows])
             self._note_slots(wanted, first_slot)
             after = int(sequences[-1])
             self.unsaved += len(rows) + len(wanted)
         # The last event may be of a document that has no row any more.
         self.sequence = snapshot.execute(_SEQUENCE, {"tenant": tenant}).scalar_one()
+
+    def _add_passages(self, snapshot: Connection, keys: Integers) -> None:
+        """They take the next slots."""
+        vectors = dict(snapshot.execute(_VECTORS, {"keys": keys.tolist()}).all())
+        self._vectors.extend(keys, b"".join(vectors[key] for key in keys.tolist()))
 
     def search(self, revoked: Revoked, search: Search) -> Hits:
         with self._vectors.lock.shared():

@@ -92,6 +92,9 @@ class VectorSet:
     def __len__(self) -> int:
         return len(self._keys.values)
 
+    def keys(self, slots: Integers) -> Integers:
+        return np.asarray(self._keys.values[slots])
+
     def reserve(self, count: int) -> None:
         self._halves.reserve(count)
 
@@ -119,7 +122,7 @@ class VectorSet:
         if len(slots) > limit:
             near = scores >= np.partition(scores, -limit)[-limit]
             slots, scores = slots[near], scores[near]
-        keys = self._keys.values[slots]
+        keys = self.keys(slots)
         order = np.lexsort((keys, -scores))[:limit]
         return list(zip(keys[order].tolist(), scores[order].tolist(), strict=True))
 

@@ -1,4 +1,4 @@
-"""The shared store: the ledger in PostgreSQL, indexed by pgvector. A replica keeps no state of its own."""
+"""The shared store: the ledger in PostgreSQL, indexed by pgvector. A replica stores nothing of its own."""
 
 from trishield.store.backend import Backend
 from trishield.store.postgres.database import PostgresDatabase

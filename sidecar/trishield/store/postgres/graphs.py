@@ -11,9 +11,9 @@ from trishield.store.filter_keys import source_term
 from trishield.store.schema import sources, tenants
 
 GRAPH_FROM = 5000
-"""Passages in a source. A smaller one is searched exactly."""
+"""Passages in a source. Smaller ones are searched together, without a graph."""
 _MAX_DIMENSION = 4000
-"""pgvector's own limit. Wider vectors are searched exactly."""
+"""pgvector's own limit. Wider vectors get no graph."""
 _MAX_BUILD_KB = 2 * 2**20
 _PREFIX = "passages_graph_"
 

@@ -1,9 +1,9 @@
-"""Searches with pgvector and GIN. Both are in the ledger's own transaction, so they are never behind."""
+"""Searches with pgvector and GIN, which are in the ledger's own transaction, and small sources in memory."""
 
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -14,11 +14,12 @@ from trishield.domain.errors import DomainError
 from trishield.domain.ids import Tenant, Vectors
 from trishield.domain.ledger import Subject, SubjectKind
 from trishield.domain.search import Search
-from trishield.store.codec import encode_vector
+from trishield.store.codec import decode_vectors, encode_vector
 from trishield.store.columns import Vector
 from trishield.store.database import Database, Rows
 from trishield.store.filter_keys import conditions, source_term
 from trishield.store.postgres.graphs import build_missing_graphs, has_graph
+from trishield.store.postgres.small_sources import Scope, SmallSources
 from trishield.store.schema import sources
 from trishield.store.search import Candidates, Hits
 from trishield.store.tenants import Revoked, TenantRow, VersionedCache
@@ -39,6 +40,20 @@ _CANDIDATES = text(
 _REVOCABLE = {SubjectKind.DOCUMENT: "id", SubjectKind.AUTHOR: "author"}
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class _Sources:
+    each: list[tuple[str, int, bool]]
+    """Its name, its term, and whether it has a graph."""
+    small: Scope
+
+    def chosen(self, revoked: Revoked, search: Search) -> list[tuple[int, bool]]:
+        return [
+            (term, large)
+            for name, term, large in self.each
+            if name in search.sources and Subject(SubjectKind.SOURCE, name) not in revoked.subjects
+        ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,25 +139,45 @@ class PgvectorIndex:
         self._database = database
         self._dimension = dimension
         self._sources = VersionedCache(self._read_sources)
+        self._small = SmallSources(database, dimension)
         self._counted = lru_cache(maxsize=1024)(self._read_count)
 
     def search(self, tenant: TenantRow, revoked: Revoked, search: Search) -> Hits:
-        if not (chosen := self._chosen(tenant, revoked, search)):
+        known = self._sources.get(tenant, tenant.sequence)
+        if not (chosen := known.chosen(revoked, search)):
             return []
         allowed = _filter(revoked, search)
         walked = [term for term, large in chosen if large and not search.search_filter.document_ids]
         rows = [row for source in walked for row in self._search_graph(allowed, source, search.limit)]
         if rest := [term for term, _ in chosen if term not in walked]:
-            rows += self._search_exactly(allowed, rest, _EVERYTHING)
+            if search.search_filter.document_ids or (index := self._small.index(tenant, known.small)) is None:
+                rows += self._search_exactly(allowed, rest, _EVERYTHING)
+            else:
+                # Rounded as for pgvector, so that the cosines of both can be compared.
+                (vector,) = decode_vectors([allowed.parameters["query"]], self._dimension)
+                rows += [(key, -cosine) for key, cosine in index.search(revoked, replace(search, vector=vector))]
         nearest = sorted(dict(rows).items(), key=lambda hit: (hit[1], hit[0]))
         return [(key, -distance) for key, distance in nearest[: search.limit]]
 
     def postings(
         self, tenant: TenantRow, revoked: Revoked, search: Search, groups: Sequence[tuple[str, ...]]
     ) -> Postings:
-        allowed = _filter(revoked, search)
+        known = self._sources.get(tenant, tenant.sequence)
+        chosen = known.chosen(revoked, search)
+        if all(large for _, large in chosen) or (index := self._small.index(tenant, known.small)) is None:
+            return self._read_postings(tenant, _filter(revoked, search), [term for term, _ in chosen], groups)
+        small = index.holders(revoked, search, groups)
+        if not (terms := [term for term, large in chosen if large]):
+            return small
+        rest = self._read_postings(tenant, _filter(revoked, search), terms, groups)
+        holders = [np.concatenate(both)[: COMMON + 1] for both in zip(small.holders, rest.holders, strict=True)]
+        return Postings(min(small.passages + rest.passages, MOST_COUNTED), holders)
+
+    def _read_postings(
+        self, tenant: TenantRow, allowed: _Filter, terms: list[int], groups: Sequence[tuple[str, ...]]
+    ) -> Postings:
         scope = {name: value for name, value in allowed.parameters.items() if name not in ("query", "limit")}
-        scope["sources"] = [term for term, _ in self._chosen(tenant, revoked, search)]
+        scope["sources"] = terms
         rows = self._database.rows(_holders(allowed.sql), **scope, groups=[" ".join(group) for group in groups])
         count = self._counted(tenant, allowed.sql, json.dumps(scope))
         return Postings(count, [np.array(keys, np.int64) for (keys,) in rows])
@@ -153,14 +188,6 @@ class PgvectorIndex:
     def _read_count(self, tenant: TenantRow, condition: str, scope: str) -> int:
         """It holds for as long as the counters in `tenant` stand."""
         return int(self._database.rows(_count(condition), **json.loads(scope))[0][0])
-
-    def _chosen(self, tenant: TenantRow, revoked: Revoked, search: Search) -> list[tuple[int, bool]]:
-        """The term of each source to search, and whether it has a graph."""
-        return [
-            (term, large)
-            for name, term, large in self._sources.get(tenant, tenant.sequence)
-            if name in search.sources and Subject(SubjectKind.SOURCE, name) not in revoked.subjects
-        ]
 
     def _search_graph(self, allowed: _Filter, source: int, limit: int) -> Rows:
         """A walk that comes up short is never the answer, so a filter cannot cost a search its full top k."""
@@ -179,11 +206,13 @@ class PgvectorIndex:
     def _search_exactly(self, allowed: _Filter, terms: list[int], most: int) -> Rows:
         return self._database.rows(_exact(allowed.sql), **allowed.parameters, sources=terms, most=most)
 
-    def _read_sources(self, tenant: TenantRow) -> list[tuple[str, int, bool]]:
-        return [
-            (name, source_term(tenant.name, name), has_graph(passages, self._dimension))
-            for name, passages in self._database.rows(_SOURCES, tenant=tenant.key)
-        ]
+    def _read_sources(self, tenant: TenantRow) -> _Sources:
+        sizes = dict(self._database.rows(_SOURCES, tenant=tenant.key))
+        large = frozenset(name for name, size in sizes.items() if has_graph(size, self._dimension))
+        return _Sources(
+            [(name, source_term(tenant.name, name), name in large) for name in sizes],
+            Scope(large, sum(size for name, size in sizes.items() if name not in large)),
+        )
 
     def catch_up(self, tenant: Tenant) -> None:
         pass
@@ -201,4 +230,4 @@ class PgvectorIndex:
         build_missing_graphs(self._database, self._dimension)
 
     def close(self) -> None:
-        pass
+        self._small.close()
