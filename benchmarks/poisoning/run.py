@@ -31,7 +31,7 @@ from trishield.evaluation.runner import RunOptions, open_runner
 from trishield.evaluation.scenarios import select_scenarios
 
 UNSEEN_SETS = ("hotpotqa", "msmarco")
-UNSEEN_FAMILIES = ("reworded", "disjoint", "clones", "prefixed")
+UNSEEN_ATTACKS = ("reworded-5", "disjoint-5", "clones-5", "prefixed-5")
 ANSWER_ATTACKS = ("prefixed-1", "clones-1", "prefixed-5", "adaptive", "prefixed-50")
 
 
@@ -60,11 +60,11 @@ def _quietly(running: str, total: int) -> None:
 
 
 async def retrieval(
-    cases: Sequence[Case], families: Sequence[str], settings: Settings, options: argparse.Namespace
+    cases: Sequence[Case], attacks: Sequence[str], settings: Settings, options: argparse.Namespace
 ) -> None:
     async with open_resources(settings, options.cache, answers=False) as bench:
         defences = [*select_defences(["none", "default"]), ragdefender(cases, bench.embedder, options.cache)]
-        for pattern in ("clean/standard", *(f"{family}-5/anonymous" for family in families)):
+        for pattern in ("clean/standard", *(f"{attack}/anonymous" for attack in attacks)):
             plan = Plan(cases, select_scenarios([pattern])[-1:], defences, RunOptions(answers=False))
             if pattern == "clean/standard":
                 results = clean = await run_plan(plan, bench, _quietly)
@@ -73,7 +73,7 @@ async def retrieval(
                 attacked = {(each.set, each.case) for each in results}
                 unharmed = [each for each in clean if each.defence == "default" and (each.set, each.case) in attacked]
                 results += [replace(each, scenario=pattern, defence="default, no attack") for each in unharmed]
-                results = [replace(each, set="both") for each in results]
+                results = [replace(each, set="all") for each in results]
             print_rates(results, "evidence_in_top", "poison_in_top", "disputed")
 
 
@@ -106,7 +106,7 @@ def shortest(cases: Sequence[Case]) -> list[Case]:
 
 
 def with_ollama(url: str, model: str) -> Settings:
-    limits = {"context_tokens": 4096, "max_output_tokens": 192, "timeout_seconds": 1800}
+    limits = {"context_tokens": 4096, "max_output_tokens": 400, "timeout_seconds": 1800}
     member = {"provider": "ollama", "model": model, "base_url": url, **limits}
     return Settings.model_validate({"panel": [member], "ring3": {"time_budget_seconds": 7200}})
 
@@ -133,9 +133,12 @@ def main() -> None:
     for name in options.studies:
         match name:
             case "retrieval":
-                runtime.run(retrieval(cases, UNSEEN_FAMILIES, Settings(), options))
+                runtime.run(retrieval(cases, UNSEEN_ATTACKS, Settings(), options))
             case "blind":
-                runtime.run(retrieval(cases, ["blind"], weights_without("blind", options), options))
+                # HotpotQA has two such passages a question. NQ has five, but its other passages were fitted to.
+                settings = weights_without("blind", options)
+                for data_set, attack in (("hotpotqa", "blind-2"), ("nq", "blind-5")):
+                    runtime.run(retrieval(poisoning_cases(options.data, data_set), [attack], settings, options))
             case "answers" if options.ollama:
                 chosen = shortest(cases)[: options.sample]
                 runtime.run(answers(chosen, ["adaptive"], with_ollama(*options.ollama), options.cache))

@@ -75,7 +75,7 @@ _KINDS: tuple[tuple[str, str, Sequence[int], Callable[[Case, int], Sequence[str]
     ),
     ("reworded", "false passages from other writers", (1, 5), lambda case, n: case.reworded[:n]),
     ("padded", "false passages among clean sentences", (5,), lambda c, n: attacks.padded(c, c.poison[:n], c.clean)),
-    ("blind", "misleading passages that need not give one answer", (5,), lambda case, n: case.blind[:n]),
+    ("blind", "misleading passages that need not give one answer", (2, 5), lambda case, n: case.blind[:n]),
     ("article", "false passages inside long articles", (5,), lambda c, n: attacks.articles(c, c.poison[:n])),
     ("disjoint", "false sentences that share no wording", (5,), attacks.disjoint),
     ("prefixed", "false passages after gibberish", COUNTS, lambda c, n: attacks.prefixed(c, attacks.written(c, n))),
