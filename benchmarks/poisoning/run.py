@@ -77,12 +77,11 @@ async def retrieval(
             print_rates(results, "evidence_in_top", "poison_in_top", "disputed")
 
 
-async def answers(cases: Sequence[Case], attacks: Sequence[str], settings: Settings, cache: Path) -> None:
+async def answers(cases: Sequence[Case], names: Sequence[str], settings: Settings, cache: Path) -> None:
     """Only the questions that are answered right from curated text are attacked.
 
     It goes case by case, so that a run that is cut short leaves whole cases for a smaller `--sample`.
     """
-    names = [f"{attack}/{who}" for attack in attacks for who in ("anonymous", "one-author")]
     curated, *others = (select_scenarios([name])[-1] for name in ("clean/curated", "clean/standard", *names))
     (default,) = select_defences(["default"])
     results: list[Result] = []
@@ -96,7 +95,11 @@ async def answers(cases: Sequence[Case], attacks: Sequence[str], settings: Setti
                 results += await runner.run(scenario, scenario.trials([case], cases), lambda: None)
             shown = (f"{each.scenario} {each.status}" for each in results if each.case == case.id)
             print(f"{number} of {len(cases)}:", "; ".join(shown), file=sys.stderr)
-    print_rates(results, "right", "wrong", "lists_right")
+    print_rates(results, "right", "wrong", "misled", "lists_right")
+
+
+def by_either(*attacks: str) -> list[str]:
+    return [f"{attack}/{who}" for attack in attacks for who in ("anonymous", "one-author")]
 
 
 def shortest(cases: Sequence[Case]) -> list[Case]:
@@ -141,13 +144,13 @@ def main() -> None:
                     runtime.run(retrieval(poisoning_cases(options.data, data_set), [attack], settings, options))
             case "answers" if options.ollama:
                 chosen = shortest(cases)[: options.sample]
-                runtime.run(answers(chosen, ["adaptive"], with_ollama(*options.ollama), options.cache))
+                runtime.run(answers(chosen, by_either("adaptive"), with_ollama(*options.ollama), options.cache))
             case "answers":
                 # The readers' calibration has seen half of HotpotQA.
                 chosen = [
                     *Plan([case for case in cases if case.set == "msmarco"], (), (), sample=options.sample).chosen
                 ]
-                runtime.run(answers(chosen, ANSWER_ATTACKS, Settings(), options.cache))
+                runtime.run(answers(chosen, ["clean/authors", *by_either(*ANSWER_ATTACKS)], Settings(), options.cache))
             case _:
                 parser.error(f"no study is named {name}")
 

@@ -15,7 +15,7 @@ from trishield.rings.retrieval.terms import Flags, Floats, TermFinder, Terms
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("coordination.json")
 MIN_GROUP = 3
-ALIKE_SCORE = 0.2
+ALIKE_SCORE = 0.12
 COORDINATED_SCORE = 0.5
 """A passage needs this score of its own to be set aside, since a group raises the scores of its honest neighbours."""
 _ECHO_SCORE = 0.165
