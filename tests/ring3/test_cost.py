@@ -42,7 +42,7 @@ UNITS = [
 class NoModels(Semantics):
     """A model's input is cut to a fixed length, so it is the rest that could grow."""
 
-    _encoder = staticmethod(shared_semantics()._encoder)
+    _model = staticmethod(shared_semantics()._model)
     word_vectors = sentence_vectors = staticmethod(shared_semantics().word_vectors)
 
     def judge(self, premise, hypothesis):
