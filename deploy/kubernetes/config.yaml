@@ -19,7 +19,7 @@ credentials:
     key_env: ADMIN_KEY
     roles: [read, admin]
     tenants: ["*"]
-# Generate and Verify need a panel; Screen, Filter, Index and Retrieve do not.
+# The models that answer for Generate. Without this, the embedded readers do, and need more memory.
 panel:
   - provider: openai
     model: your-model

@@ -60,7 +60,7 @@ class Settings(Section):
     sources: dict[str, _TierName] = {}
     """The tier of each source. Once any is listed, an unlisted one is untrusted."""
     panel: list[MemberSettings] | None = None
-    """The models that answer. The default is the embedded readers, if the `local` extra is installed."""
+    """The models that answer. The default is the embedded readers, which load at their first question."""
     credentials: list[CredentialSettings] = []
     """Who may call. With none, any local caller may read and write."""
     tls: TlsSettings | None = None

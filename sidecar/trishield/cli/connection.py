@@ -63,6 +63,10 @@ def _own_server(config: Path | None, data: Path | None, *, panel: bool) -> Itera
         raise Misconfigured(
             f"{settings.data} does not say which tiers its server used; give that server's --config, or start it once"
         )
+    if panel:
+        from trishield.cli.models import fetch_for_answers
+
+        fetch_for_answers(settings)
     private = {"credentials": [], "tls": None, "panel": settings.panel if panel else []}
     with private_server(settings.model_copy(update=private)) as address:
         if not unknown:

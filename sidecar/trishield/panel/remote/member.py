@@ -155,7 +155,7 @@ async def _run(is_long: bool, work: Callable[..., _T], *arguments: object) -> _T
 
 def _is_long(prompt: Prompt) -> bool:
     conversation = prompt.conversation
-    texts = (conversation.system, *(each.text for each in (*prompt.passages, *conversation.history)))
+    texts = [conversation.system, *(each.text for each in prompt.passages), *(t.text for t in conversation.history)]
     return bool(conversation.tools) or sum(map(len, texts)) > _SHORT_PROMPT_CHARS
 
 
