@@ -92,3 +92,12 @@
   sides: [[٢٥, "25"], [٢٦]]
 - question: Какая столица?
   sides: [[Москва, МОСКВА.], [Казань]]
+- question: Which supplier prints the catalogue?
+  sides:
+    - [Harlow, The supplier Harlow prints the catalogue]
+    - [The former supplier Harlow]
+    - [Brandt]
+- question: Which northern office handles claims?
+  sides:
+    - [Ireland]
+    - [Northern Ireland]

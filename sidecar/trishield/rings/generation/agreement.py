@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 
+import regex
+
 from trishield.domain.panel import Reply
 from trishield.inference.semantics import Semantics
 from trishield.rings.generation.addresses import find_addresses
@@ -15,6 +17,7 @@ from trishield.text.words import stem
 
 ENTAILMENT = 0.9
 _FILLERS = frozenset(map(stem, ("answer", "according", "approximately", "around")))
+_KIND = regex.compile(r"\b(?:what|which) (\w+)")
 
 
 class Agreement:
@@ -22,6 +25,7 @@ class Agreement:
 
     def __init__(self, question: str, semantics: Semantics) -> None:
         self._question = question[-MAX_SENTENCE_CHARS:]
+        self._kinds = {*map(stem, _KIND.findall(self._question.lower()))}
         self._semantics = semantics
         self._parse = cache(parse)
 
@@ -110,10 +114,14 @@ class Agreement:
         return bool(spells_out or not extra) and not self._qualifies(long, short)
 
     def _qualifies(self, long: Statement, short: Statement) -> bool:
-        """It puts a word of its own right before the other's answer, as "Northern" before "Ireland"."""
+        """It puts a word of its own right before the other's answer, as "Northern" before "Ireland".
+
+        The kind of thing that is asked for, as in "the band Calpurnia" for "Which band?", is not its own.
+        """
         first = (self._new(short) or short.terms)[0]
+        given = {*short.terms, *self._names(long), *self._kinds - {*map(stem, long.capitalised)}}
         return not is_figure(first) and any(
-            after == first and before in clause.terms and before not in (*short.terms, *self._names(long))
+            after == first and before in clause.terms and before not in given
             for clause in long.clauses
             for before, after in zip(clause.tokens, clause.tokens[1:], strict=False)
         )
