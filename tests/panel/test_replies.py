@@ -68,6 +68,18 @@ def test_one_reply_in_many_spellings(text):
     assert (reply.claim, reply.text, reply.quotes) == ("25th", "On the 25th.", (Quote("pay#0", DUE),))
 
 
+@pytest.mark.parametrize(
+    ("answer", "claim", "vote"),
+    [
+        ("Kent County", "The population of the town is 4,445.", "Kent County"),
+        ("25", "twenty-five working days", "twenty-five working days"),
+        ("yes", "Reports are due on the 25th.", "Reports are due on the 25th."),
+    ],
+)
+def test_a_long_claim_that_lacks_the_answer_is_not_the_vote(answer, claim, vote):
+    assert parsed(json.dumps({"answer": answer, "claim": claim, "citations": [DUE]})).claim == vote
+
+
 def test_prose_cites_only_what_it_copied():
     reply = parsed(f'{DUE} People call it "the dreaded deadline day".')
     assert (reply.claim, reply.quotes) == (DUE, (Quote("pay#0", DUE),))

@@ -16,6 +16,7 @@ from trishield.domain.passages import Passage
 from trishield.panel.remote.chat import Chat, Completion
 from trishield.panel.remote.prompt import unescape
 from trishield.rings.generation.ordinary import disclaims
+from trishield.rings.generation.statements import parse
 from trishield.text.sentences import sentences
 
 MAX_CITATIONS = 50
@@ -185,7 +186,18 @@ def _answer(written: ParsedReply, prompt: Prompt) -> Reply:
     if written.declines:
         return Reply()
     text = _within_limit(_without_marks(unescape(written.answer), prompt.passages), prompt)
-    return Reply(_without_marks(unescape(written.claim), prompt.passages), text, _quotes(written, prompt.passages))
+    claim = _without_marks(unescape(written.claim), prompt.passages)
+    if prompt.task is Task.ANSWER and _is_beside_the_point(claim, text):
+        claim = text
+    return Reply(claim, text, _quotes(written, prompt.passages))
+
+
+def _is_beside_the_point(claim: str, answer: str) -> bool:
+    """A claim is the answer in fewer words. A small model may answer briefly, and then claim some other fact."""
+    if len(claim) <= len(answer):
+        return False
+    said = parse(answer)
+    return said.polarity is None and not {*said.terms}.issubset(parse(claim).terms)
 
 
 def _within_limit(text: str, prompt: Prompt) -> str:
