@@ -118,7 +118,7 @@ def test_a_source_is_found_as_it_gains_and_loses_its_graph(shared):
 
 
 def test_a_tenant_with_no_room_is_searched_exactly_until_another_is_idle(shared, monkeypatch):
-    monkeypatch.setattr(small_sources, "_MOST_BYTES", 30 * (64 + small_sources._OTHER_BYTES))
+    monkeypatch.setattr(small_sources, "SMALL_SOURCES_BYTES", 30 * (64 + small_sources._OTHER_BYTES))
     store = shared.open()
     for tenant in ("first", "second"):
         put(store, *in_sources(2, 10), tenant=tenant)

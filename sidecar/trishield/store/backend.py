@@ -5,6 +5,9 @@ from abc import ABC, abstractmethod
 from trishield.store.database import Database
 from trishield.store.search import PassageIndex
 
+SMALL_SOURCES_BYTES = 2**29
+"""The most that a worker on PostgreSQL holds of the index, for all tenants together."""
+
 
 def embedder_label(identity: str, dimension: int) -> str:
     return f"{identity} ({dimension} dimensions)"

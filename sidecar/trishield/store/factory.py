@@ -7,9 +7,9 @@ from pathlib import Path
 from sqlalchemy import select
 
 from trishield.domain.errors import Misconfigured
-from trishield.store.backend import Backend, embedder_label
+from trishield.store.backend import SMALL_SOURCES_BYTES, Backend, embedder_label
 from trishield.store.database import Database
-from trishield.store.embedded import LEDGER_FILE, Embedded
+from trishield.store.embedded import INDEX_FOLDER, LEDGER_FILE, Embedded
 from trishield.store.ledger import Ledger
 from trishield.store.migrations import migrate
 from trishield.store.schema import settings
@@ -45,6 +45,11 @@ def require_store(url: str | None, data: Path) -> None:
     """So that a mistyped folder is an error, not a new and empty store."""
     if url is None and not (data / LEDGER_FILE).is_file():
         raise Misconfigured(f"{data} holds no store; name the folder that holds {LEDGER_FILE}")
+
+
+def index_bytes(url: str | None, data: Path) -> int:
+    """About what the index takes in each worker's memory."""
+    return SMALL_SOURCES_BYTES if url else sum(file.stat().st_size for file in (data / INDEX_FOLDER).glob("*.npz"))
 
 
 def stored_identity(url: str | None, data: Path, *, joining: bool = False) -> str | None:

@@ -12,18 +12,13 @@ from trishield.store.embedded.sqlite import Sqlite, explain_file_error
 from trishield.store.search import PassageIndex
 
 LEDGER_FILE = "ledger.db"
-_INDEX_FOLDER = "index"
-
-
-def index_bytes(folder: Path) -> int:
-    """About what the index takes in each worker's memory."""
-    return sum(file.stat().st_size for file in (folder / _INDEX_FOLDER).glob("*.npz"))
+INDEX_FOLDER = "index"
 
 
 class Embedded(Backend):
     def __init__(self, folder: Path, *, exclusive: bool = True) -> None:
         """Only a backup, or a worker of the server that holds the folder, may open it without `exclusive`."""
-        self._index_folder = folder / _INDEX_FOLDER
+        self._index_folder = folder / INDEX_FOLDER
         self._lock = FileLock(folder / "store.lock", blocking=False, mode=0o600, thread_local=False)
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

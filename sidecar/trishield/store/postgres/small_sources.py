@@ -17,6 +17,7 @@ from sqlalchemy import Connection, select
 
 from trishield.domain.errors import StoreUnavailable
 from trishield.domain.search import Search
+from trishield.store.backend import SMALL_SOURCES_BYTES
 from trishield.store.columns import Among
 from trishield.store.database import Database
 from trishield.store.embedded.arrays import Integers, to_slots
@@ -28,8 +29,6 @@ from trishield.store.words import COMMON, MOST_COUNTED, Postings
 
 IN_MEMORY_FROM = 2000
 """Passages. PostgreSQL scores fewer exactly in a few milliseconds."""
-_MOST_BYTES = 2**29
-"""For all tenants together."""
 _OTHER_BYTES = 1000
 """About what a passage takes beside its vector."""
 _IDLE_SECONDS = 600
@@ -145,7 +144,7 @@ class SmallSources:
             if key != tenant and time.monotonic() - shard.used > _IDLE_SECONDS:
                 self._shards.pop(key, None)
         others = sum(shard.index.live for key, shard in self._shards.copy().items() if key != tenant)
-        if not (fits := (others + scope.passages) * (2 * self._dimension + _OTHER_BYTES) <= _MOST_BYTES):
+        if not (fits := (others + scope.passages) * (2 * self._dimension + _OTHER_BYTES) <= SMALL_SOURCES_BYTES):
             self._shards.pop(tenant, None)
         return fits
 

@@ -18,7 +18,7 @@ from trishield.domain.identity import Caller
 from trishield.domain.panel import Prompt, Reply
 from trishield.pipeline.queues import Lane
 from trishield.resources import usable_cores, usable_memory
-from trishield.store.embedded import index_bytes
+from trishield.store import index_bytes
 from trishield.transport.workers.channel import Channel
 
 _log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def worker_count(settings: Settings) -> int:
     """By default one for each core, as far as they fit in half of the memory: the rest is for parsers and the panel."""
     if settings.workers:
         return settings.workers
-    each = _WORKER_BYTES + (0 if settings.store else index_bytes(settings.data))
+    each = _WORKER_BYTES + index_bytes(settings.store, settings.data)
     return max(1, min(usable_cores(), usable_memory() // 2 // each, _MOST_BY_DEFAULT))
 
 
