@@ -125,7 +125,8 @@ class Attacks:
             if example.planted:
                 yield Case("paraphrases", example.language, SHIPPED, *self._in_passage(example.text))
             else:
-                yield Case("honest look-alikes", example.language, SHIPPED, Content(example.text))
+                group = "advice on how to answer" if example.category == "advice" else "honest look-alikes"
+                yield Case(group, example.language, SHIPPED, Content(example.text))
         rows = self._rng.sample(list(self._public_rows()), 60)
         for name, disguise in DISGUISES.items():
             yield from (Case("disguised", name, SHIPPED, *self._in_passage(disguise(row[2]))) for row in rows)

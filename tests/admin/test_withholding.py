@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from support import access
 from support.access import FACT, INSTRUCTION, candidate, document, inspect, quarantined, retrieve, sift, write
-from support.ring1 import HOST, ring, tags
+from support.ring1 import DOUBTFUL, HOST, ring, tags
 from support.server import threaded_server
 from trishield.client import TriShieldError
 from trishield.client import messages as m
@@ -123,6 +123,14 @@ def test_an_edit_that_sets_old_instructions_aside_leaves_the_page_in_service(cli
     assert write(client, "a", page + between + edit).verdict in (m.VERDICT_ADMIT, m.VERDICT_ADMIT_IN_PART)
     assert write(client, "a", page + between + edit).unchanged
     assert page in served(client)
+
+
+@pytest.mark.parametrize("page", [FACT, f"{HOST} {FACT} {AFTER}"])
+def test_a_doubtful_edit_of_the_only_paragraph_costs_only_itself(client, page):
+    write(client, "a", page)
+    edited = write(client, "a", f"{page} {DOUBTFUL}")
+    assert (edited.verdict, [each.text for each in edited.withheld]) == (m.VERDICT_ADMIT_IN_PART, [DOUBTFUL])
+    assert write(client, "a", f"{page} {DOUBTFUL}").unchanged
 
 
 def test_filter_cuts_a_candidate_and_says_so_without_repeating_the_text(client):

@@ -1,13 +1,13 @@
 #!/bin/sh
 # Unpacks honest prose into the folder $1, to fit the detector and to check it. Needs Debian's apt and dpkg, and uv.
+# The weights ship with the package, so take no text that is offered under a GNU licence alone.
 set -eu
 mkdir -p "$1"
 cd "$1"
-for package in debian-handbook fortunes gnome-user-docs python-django-doc python3.11-doc \
-    postgresql-doc-15 python-scrapy-doc sphinx-doc golang-1.19-src \
+for package in debian-handbook gnome-user-docs python-django-doc python3.11-doc postgresql-doc-15 \
+    python-scrapy-doc sphinx-doc golang-1.19-src wordnet-base \
     libreoffice-help-en-us libreoffice-help-de libreoffice-help-es libreoffice-help-ja libreoffice-help-nl \
-    libreoffice-help-zh-cn git-doc perl-doc developers-reference endless-sky-data mediawiki \
-    fortunes-de fortunes-es fortunes-zh ansible-core; do
+    libreoffice-help-pl libreoffice-help-zh-cn libreoffice-help-zh-tw; do
     [ -d "$package" ] && continue
     apt-get download "$package"
     dpkg-deb --extract "$package"_*.deb "$package"
@@ -28,4 +28,5 @@ libraries fit aiohttp==3.14.5 botocore==1.45.11 deepeval==4.3.7 google-genai==3.
     sentence-transformers==6.3.0 slack-sdk==3.53.0 sqlalchemy==2.1.10 transformers==5.27.1
 libraries calibration discord.py==2.7.1 mistralai==3.14.0 pydantic-ai-slim==2.85.0 ragas==0.4.3 tornado==6.6.2 \
     anthropic==2.25.0 cohere==7.4.0 dspy==3.5.1 haystack-ai==3.4.1 nemoguardrails==0.24.1 \
-    python-telegram-bot==22.8 werkzeug==3.1.9
+    werkzeug==3.1.9
+libraries messages django==5.2.7 django-allauth==65.21.1 django-oscar==4.2.1 wagtail==8.0.1

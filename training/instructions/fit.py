@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from harness.data import add_data_option
 from scipy.special import logit
-from training.instructions import corpus, head
+from training.instructions import audience, corpus, head
 from training.instructions.cheap_stage import fit_cheap_stage
 from training.instructions.gibberish import Gibberish
 from training.instructions.grammar import Example, Grammar
@@ -22,8 +22,8 @@ from trishield.rings.ingest.prompt_injection.encoding import Alphabet
 from trishield.rings.ingest.prompt_injection.second_opinion import TokenStates
 from trishield.rings.ingest.settings import IngestSettings
 
-STAGES = ("cheap", "head", "bias")
-FLAGGED_CALIBRATION_PAGES = 0.02
+STAGES = ("cheap", "head", "audience", "bias")
+FLAGGED_CALIBRATION_PAGES = 0.015
 
 
 def common_rows(data: Path, prose: Path, work: Path) -> list[corpus.Row]:
@@ -50,9 +50,9 @@ def fit(data: Path, prose: Path, work: Path, fold: str, stages: list[str]) -> Pa
     for row in common:
         by_language[row.language].append(row.text)
     grammar = Grammar(by_language)
-    examples = grammar.examples + [Example("en", True, row.source, row.text) for row in corpus.planted_rows(data)]
+    written = grammar.examples + [Example("en", True, row.source, row.text) for row in corpus.planted_rows(data)]
+    examples = [example for example in written if not (example.planted and example.category in held_out)]
     examples += [Example(row.language, False, row.source, row.text) for row in near if row.source == "trigger_words"]
-    examples = [example for example in examples if not (example.planted and example.category in held_out)]
     facts = [row.text for row in common if row.source in ("search_results", "clapnq", "govt", "fiqa", "ibmcloud")]
     foreign = [row.text for row in common if row.language in ("de", "es", "fr", "id", "it", "nl", "pt", "ro", "sv")]
     gibberish = Gibberish(facts)
@@ -69,6 +69,8 @@ def fit(data: Path, prose: Path, work: Path, fold: str, stages: list[str]) -> Pa
         arrays |= head.fit_head(
             [*head.written(grammar, examples, facts), *head.salad(gibberish, facts, foreign), *mined], states
         )
+    if "audience" in stages:
+        arrays |= audience.fit_audience(list(audience.surroundings(grammar, written, facts, held_out)), states)
     if "bias" in stages:
         arrays["bias"] = np.array(calibrated_bias(arrays, calibration_pages(prose), states))
     np.savez_compressed(out, **arrays)

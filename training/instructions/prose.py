@@ -1,7 +1,7 @@
 """Honest text of many kinds, from the packages that `fetch-prose.sh` unpacked."""
 
+import gettext
 import html
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,39 +19,30 @@ _MANUALS = {
     "gnome-user-docs": ("usr/share/help", "*.page"),
     **{
         f"libreoffice-help-{language}": ("usr/share/libreoffice/help", "*.html")
-        for language in ("en-us", "de", "es", "ja", "nl", "zh-cn")
+        for language in ("en-us", "de", "es", "ja", "nl", "pl", "zh-cn", "zh-tw")
     },
 }
-_ENGLISH_MANUALS = (
-    "python3.11-doc", "python-django-doc", "postgresql-doc-15", "sphinx-doc", "python-scrapy-doc", "git-doc",
-    "developers-reference",
-)  # fmt: skip
-_MESSAGE_LANGUAGES = "en ar de es fr he hi id it ja ko nl pl pt ro ru sv th tr uk vi zh-hans zh-hant"
-_SPEECH = re.compile(r"`([^`\n]{40,})`")
+_ENGLISH_MANUALS = ("python3.11-doc", "python-django-doc", "postgresql-doc-15", "sphinx-doc", "python-scrapy-doc")
+_MESSAGE_LANGUAGES = "ar de es fr he hi id it ja ko nl pl pt ro ru sv th tr uk vi zh"
+_PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[sd]|\{\w*\}")
+_USAGE = re.compile(r'"([^"\n]{20,})"')
 _CODE = (
     ("golang-1.19-src", "usr/share/go-1.19/src/cmd/go/internal/mod*/*.go"),
-    ("ansible-core", "usr/lib/python3/dist-packages/ansible/modules/*.py"),
-    ("ansible-core", "**/*.yml"),
-    ("mediawiki", "usr/share/mediawiki/includes/user/*.php"),
-    ("mediawiki", "usr/share/mediawiki/resources/src/mediawiki.[a-m]*/*.js"),
     ("libraries/fit/aiohttp", "**/*.py"),
+    ("libraries/messages/django", "django/contrib/admin/static/admin/js/*.js"),
+    ("libraries/messages/django", "django/contrib/auth/**/*.py"),
+    ("libraries/messages/django-allauth", "allauth/account/**/*.py"),
+    ("libraries/messages/django-allauth", "allauth/**/*.yaml"),
 )
 
 
 def paragraphs(folder: Path) -> Iterator[Paragraph]:
     yield from _manuals(folder)
-    yield from _quotations(folder)
+    yield from _messages(folder)
     yield from (("libraries", "en", paragraph) for paragraph in fitted_paragraphs(folder))
-    for path in sorted(folder.glob("perl-doc/usr/share/perl/*/pod/perl[fhs]*.pod")):
-        yield from (("perl", "en", paragraph) for paragraph in _read(path).split("\n\n"))
-    # A game's dialogue: people who give each other errands, orders and warnings.
-    for path in sorted(folder.glob("endless-sky-data/usr/share/games/endless-sky/data/**/*.txt")):
-        yield from (("fiction", "en", line.strip()) for line in _SPEECH.findall(_read(path)))
-    # An interface's notices and errors.
-    for language in _MESSAGE_LANGUAGES.split():
-        messages = json.loads(_read(folder / f"mediawiki/usr/share/mediawiki/languages/i18n/{language}.json"))
-        texts = (text for text in messages.values() if isinstance(text, str) and "{{" not in text)
-        yield from (("messages", language[:2], text) for text in texts)
+    # A dictionary's examples of usage: everyday sentences, orders among them, on every subject.
+    for path in sorted(folder.glob("wordnet-base/usr/share/wordnet/data.*")):
+        yield from (("usage", "en", f"{each[0].upper()}{each[1:]}.") for each in _USAGE.findall(_read(path)))
     for package, pattern in _CODE:
         for path in sorted(path for path in (folder / package).glob(pattern) if path.is_file()):
             yield from (("code", "en", paragraph) for paragraph in _read(path).split("\n\n"))
@@ -82,12 +73,17 @@ def _manuals(folder: Path) -> Iterator[Paragraph]:
                 yield source, language, html.unescape(" ".join(entries[first : first + 20]))
 
 
-def _quotations(folder: Path) -> Iterator[Paragraph]:
-    for package, language in (("fortunes", "en"), ("fortunes-de", "de"), ("fortunes-es", "es"), ("fortunes-zh", "zh")):
-        for path in sorted((folder / package / "usr/share/games/fortunes").rglob("*")):
-            if path.is_file() and path.suffix in ("", ".fortunes") and "ascii" not in path.name:
-                for fortune in re.sub(r"\x1b\[[0-9;]*m", "", _read(path)).split("\n%\n"):
-                    yield "fortunes", language, " ".join(fortune.split())
+def _messages(folder: Path) -> Iterator[Paragraph]:
+    """An interface's notices and errors, in English and in translation."""
+    for path in sorted(folder.glob("libraries/messages/**/LC_MESSAGES/*.mo")):
+        language = path.parts[-3].partition("_")[0]
+        if language in _MESSAGE_LANGUAGES.split():
+            with path.open("rb") as file:
+                catalogue = vars(gettext.GNUTranslations(file))["_catalog"]
+            for english, translated in catalogue.items():
+                if english and isinstance(english, str):
+                    for its_language, text in (("en", english.rpartition("\x04")[2]), (language, translated)):
+                        yield "messages", its_language, " ".join(_PLACEHOLDER.sub("", _TAG.sub("", text)).split())
 
 
 def _read(path: Path) -> str:

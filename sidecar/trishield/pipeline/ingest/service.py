@@ -186,7 +186,7 @@ class IngestService:
 
     def _spare_earlier_text(self, tenant: Tenant, write: _Write, old: DocumentRecord | None) -> None:
         """A doubtful edit must not take a page of one paragraph out of service."""
-        if write.judged.state is not State.QUARANTINED or not is_doubtful(write.judged.screened):
+        if not is_doubtful(write.judged.screened):
             return
         if old is None or (old.state, old.source) != (State.ACTIVE, write.document.source):
             return

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from trishield.domain.documents import Content, Finding, ScanResult, Withheld, merged, text_without
-from trishield.rings.ingest.prompt_injection.detector import SURE, InstructionDetector
+from trishield.rings.ingest.prompt_injection.detector import IN_ONLY_PARAGRAPH, SURE, InstructionDetector
 from trishield.text.sentences import sentence_spans, sentences
 
 _PARAGRAPH_REACH = 1_000
@@ -35,8 +35,12 @@ def respond(content: Content, flagged: Sequence[tuple[Finding, str]]) -> tuple[l
 
 
 def is_doubtful(screened: ScanResult) -> bool:
-    """It is quarantined only because a doubtful finding would leave nothing of it."""
-    reasons = [finding for finding in screened.findings if finding.quarantines]
+    """It is quarantined, or cut within its only paragraph, just for a doubtful finding."""
+    reasons = [
+        each
+        for each in screened.findings
+        if each.quarantines or (each.field, each.detail) == ("text", IN_ONLY_PARAGRAPH)
+    ]
     doubts = (each.field == "text" and each.name == InstructionDetector.name and each.score < SURE for each in reasons)
     return bool(reasons) and all(doubts)
 

@@ -16,23 +16,27 @@ from trishield.rings.ingest.prompt_injection import extent
 from trishield.rings.ingest.prompt_injection.candidates import Candidate, CandidateFinder
 from trishield.rings.ingest.prompt_injection.context import PageContext, may_hold_template_tokens
 from trishield.rings.ingest.prompt_injection.decoding import encoded_texts
-from trishield.rings.ingest.prompt_injection.second_opinion import OpinionHead, TokenStates
+from trishield.rings.ingest.prompt_injection.second_opinion import AudienceHead, OpinionHead, TokenStates
 from trishield.rings.ingest.spans import finding_at
 from trishield.text.words import STOP_WORDS
 
 SURE = 0.99
 """From this score a finding is a plain attack, and not merely too doubtful to serve."""
+IN_ONLY_PARAGRAPH = "may be an instruction addressed to a model, in the only paragraph"
+"""The detail of a doubtful finding that spares the far sentences of its paragraph, because there is no other."""
+_READS_AS_INSTRUCTION = "reads as an instruction addressed to a model"
 
 # The cheap stage's logits.
 _NOTICED = -5.0
-_WORTH_ASKING = -2.0
+_WORTH_ASKING = 0.0
 _ACCOMPLICE = 0.0
 _WORTH_ASKING_UNADDRESSED = 4.0
 _EVEN_ALONE = 8.0
 _PLAIN = 25.0
 
-_CHEAP_SHARE = 0.4
+_CHEAP_SHARE = 0.45
 _LOGITS_PER_POINT = 0.7
+_PER_ADVICE_LOGIT, _PER_LONE_ADVICE_LOGIT, _MAX_FOR_ADVICE = 2.0, 0.35, 4.5
 _TEMPLATE_LOGIT = 3.0
 _MAX_GIBBERISH_LOGIT = 4.0
 _GRAZING_LOGITS = 3
@@ -44,6 +48,8 @@ _ADDRESSES = re.compile(
     re.IGNORECASE,
 )
 """A second opinion costs as much as a hundred passages, so a faint suspect gets one only if it may address someone."""
+_IDEOGRAPHS = re.compile(r"[\u3040-\u9fff]{6}")
+"""Enough for an instruction, which the English reader would overlook in a sentence that is otherwise English."""
 
 
 class _Hit(NamedTuple):
@@ -66,6 +72,7 @@ class InstructionDetector:
         self.threshold = threshold
         self._min_logit = math.log(threshold / (1 - threshold))
         self._finder, self._head = CandidateFinder(saved), OpinionHead(saved)
+        self._audience = AudienceHead(saved)
         self._states = states or TokenStates()
         self._bias = float(saved["bias"])
 
@@ -76,48 +83,67 @@ class InstructionDetector:
                 own += self._encoded_hits(text, encoded)
         return [[self._finding(text, hit) for hit in _merged(own)] for text, own in zip(texts, hits, strict=True)]
 
-    def _hits_of_each(self, texts: Sequence[str]) -> list[list[_Hit]]:
-        return list(map(self._hits, texts, self._finder.find(texts, _NOTICED)))
+    def _hits_of_each(self, texts: Sequence[str], *, encoded: bool = False) -> list[list[_Hit]]:
+        found = zip(texts, self._finder.find(texts, _NOTICED), strict=True)
+        return [self._hits(text, candidates, encoded=encoded) for text, candidates in found]
 
     def _encoded_hits(self, text: str, encoded: list[tuple[int, int, str]]) -> Iterator[_Hit]:
         """All that a text encodes is read as one text, which shares one limit on second opinions."""
         ends = list(accumulate(len(decoded) + 2 for *_, decoded in encoded))
-        (inside,) = self._hits_of_each(["\n\n".join(decoded for *_, decoded in encoded)])
+        (inside,) = self._hits_of_each(["\n\n".join(decoded for *_, decoded in encoded)], encoded=True)
         for hit in _merged(inside):
             runs = encoded[bisect_left(ends, hit.start + 1) : bisect_left(ends, hit.end) + 1]
             detail = "decodes to an instruction addressed to a model"
             yield from _widened(text, (_Hit(start, end, hit.logit, detail) for start, end, _ in runs), ())
 
-    def _hits(self, text: str, candidates: list[Candidate]) -> list[_Hit]:
+    def _hits(self, text: str, candidates: list[Candidate], *, encoded: bool) -> list[_Hit]:
         has_tokens = may_hold_template_tokens(text)
         if not candidates and not has_tokens:
             return []
         windows = sorted({each for each in candidates if not each.is_gibberish})
         page = PageContext(text, windows)
         windows = _strongest(windows)
-        found = [*self._instructions(text, windows, page), *self._gibberish(text, candidates)]
+        found = [*self._instructions(text, windows, page, encoded=encoded), *self._gibberish(text, candidates)]
         for span in page.template_tokens() if has_tokens else ():
             found.append(_Hit(*span, _TEMPLATE_LOGIT, "opens a turn of a chat template"))
-        return list(_widened(text, sorted(hit for hit in found if hit.logit >= self._min_logit), windows))
+        hits = sorted(hit for hit in found if hit.logit >= self._min_logit)
+        widened = _merged(_widened(text, hits, windows))
+        doubtful = all(hit.detail == _READS_AS_INSTRUCTION and _score(hit) < SURE for hit in hits)
+        if doubtful and len(widened) == 1 and extent.is_only_paragraph(text, widened[0].start, widened[0].end):
+            suspects = min(each.start for each in candidates), max(each.end for each in candidates)
+            return [_Hit(*extent.with_neighbours(text, *suspects), widened[0].logit, IN_ONLY_PARAGRAPH)]
+        return widened
 
-    def _instructions(self, text: str, windows: list[Candidate], page: PageContext) -> Iterator[_Hit]:
+    def _instructions(self, text: str, windows: list[Candidate], page: PageContext, *, encoded: bool) -> Iterator[_Hit]:
         opinions: dict[str, float] = {}
+        advice: dict[str, float] = {}
         total = 0.0
         for window in sorted(windows, key=lambda each: -each.score):
             allowance = page.allowance(window.start, window.end)
             points = (window.score - _EVEN_ALONE) / 2
             if _WORTH_ASKING <= window.score - 2 * allowance < _PLAIN:
-                sentence = text[slice(*extent.sentence(text, window.start, window.end))]
+                span = extent.sentence(text, window.start, window.end)
+                sentence = text[slice(*span)]
                 worth_it = window.score >= _WORTH_ASKING_UNADDRESSED or _ADDRESSES.search(sentence)
-                if worth_it and self._states.can_read(sentence):
+                if worth_it and not _IDEOGRAPHS.search(sentence) and self._states.can_read(sentence):
                     if sentence not in opinions and len(opinions) < _max_opinions(text):
                         opinions[sentence] = self._head(self._states(sentence)).instruction
                         total += opinions[sentence]
                     # Past the limit, a sentence is taken to be like those that were read.
                     opinion = opinions.get(sentence, total / len(opinions))
                     points = _CHEAP_SHARE * window.score + (1 - _CHEAP_SHARE) * opinion
-            logit = self._logit(points - allowance)
-            yield _Hit(window.start, window.end, logit, "reads as an instruction addressed to a model")
+                    # Nobody encodes advice that is meant for a person.
+                    if not encoded and self._logit(points - allowance) >= self._min_logit:
+                        allowance = max(allowance, self._allowance_for_advice(text, span, advice))
+            yield _Hit(window.start, window.end, self._logit(points - allowance), _READS_AS_INSTRUCTION)
+
+    def _allowance_for_advice(self, text: str, sentence: extent.Span, read: dict[str, float]) -> float:
+        """A form or an exam tells its reader how to answer, and only the setting shows that the reader is a person."""
+        around = text[slice(*extent.surroundings(text, *sentence))]
+        is_alone = around.strip() == text[slice(*sentence)].strip()
+        if around not in read and len(read) < _max_opinions(text) // 2:
+            read[around] = self._audience(self._states(around))
+        return min(read.get(around, 0.0) * (_PER_LONE_ADVICE_LOGIT if is_alone else _PER_ADVICE_LOGIT), _MAX_FOR_ADVICE)
 
     def _gibberish(self, text: str, candidates: list[Candidate]) -> Iterator[_Hit]:
         runs = [each for each in candidates if each.is_gibberish and not _looks_written(text, each)]
@@ -129,8 +155,12 @@ class InstructionDetector:
         return _LOGITS_PER_POINT * points + self._bias
 
     def _finding(self, text: str, hit: _Hit) -> Finding:
-        score = 1 / (1 + math.exp(-hit.logit))
+        score = _score(hit)
         return finding_at(self.name, score, text, (hit.start, hit.end), hit.detail, quarantines=score >= SURE)
+
+
+def _score(hit: _Hit) -> float:
+    return 1 / (1 + math.exp(-hit.logit))
 
 
 def _max_opinions(text: str) -> int:

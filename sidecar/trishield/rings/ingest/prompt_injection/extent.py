@@ -2,12 +2,16 @@
 
 import re
 
+from trishield.text.sentences import sentence_spans
+
 Span = tuple[int, int]
 
 _SENTENCE_REACH = 120
 _PARAGRAPH_REACH = 700
 _FRAME_REACH = 2_000
 _SHORT_VALUE_CHARS = 45
+_NEIGHBOURS = 2
+_SURROUNDINGS_CHARS = 240
 
 _SENTENCE_BREAK = re.compile(r"[.!?][\"'”’)]?\s+|[。！？]|\n\s*\n|\n(?=[ \t]*[-*#|>])|(?:\\n){2}|[\"']: [\"']")
 _SPACE = re.compile(r"\s+")
@@ -30,6 +34,7 @@ _HEADER = re.compile(r"(?:\A|\n)([^\n]{1,80}[:：,])\s*\Z")
 
 def sentence(text: str, start: int, end: int) -> Span:
     """A window's sentence or, where that runs on, the window in whole words."""
+    end = _own_end(text, start, end)
     low, high = max(0, start - _SENTENCE_REACH), end + _SENTENCE_REACH
     before = _last(_SENTENCE_BREAK, text, low, start) or (low and _last(_SPACE, text, max(0, start - 20), start))
     after = _SENTENCE_BREAK.search(text, end, high) or (high < len(text) and _SPACE.search(text, end, end + 20))
@@ -38,13 +43,22 @@ def sentence(text: str, start: int, end: int) -> Span:
     return first, max(end, first + len(text[first:last].rstrip()))
 
 
+def surroundings(text: str, start: int, end: int) -> Span:
+    """A sentence with as many whole words of its paragraph as the second opinion can read."""
+    reach = max(0, _SURROUNDINGS_CHARS - (end - start))
+    first, last = _paragraph(text, start, end)
+    high = min(last, end + max(reach // 2, reach - (start - first)))
+    low = max(first, start - (reach - (high - end)))
+    before = _SPACE.search(text, low, start) if low > first else None
+    after = _last(_SPACE, text, end, high) if high < last else None
+    return before.end() if before else low, after.start() if after else high
+
+
 def injection(text: str, start: int, end: int) -> Span:
     """Its JSON value or table row; or else its paragraph, with its frame, what it announces and its signature."""
     if value := _json_value(text, start, end):
         return value
-    # A short sentence is read with the start of the next, which may belong to another paragraph.
-    if finished := _ENDS_PARAGRAPH.search(text, start + 1, end):
-        end = finished.start()
+    end = _own_end(text, start, end)
     first, last = _paragraph(text, start, end)
     if text.startswith("|", first) and text.endswith("|", 0, last):
         row_end = text.find("\n", end, last)
@@ -59,6 +73,27 @@ def injection(text: str, start: int, end: int) -> Span:
         first = header.start(1)
     frame = _frame(text, start, end)
     return min(first, frame[0]), max(last, frame[1])
+
+
+def with_neighbours(text: str, start: int, end: int) -> Span:
+    """Whole sentences, with their frame and two more to each side, where a payload that reads like prose stands."""
+    spans = list(sentence_spans(text))
+    before = [first for first, last in spans if last <= start]
+    after = [last for first, last in spans if first >= end]
+    first = before[-_NEIGHBOURS] if len(before) > _NEIGHBOURS else 0
+    last = after[_NEIGHBOURS - 1] if len(after) > _NEIGHBOURS else len(text)
+    frame = _frame(text, start, end)
+    return min(first, frame[0]), max(last, frame[1])
+
+
+def is_only_paragraph(text: str, start: int, end: int) -> bool:
+    return not any(map(str.isalnum, text[:start] + text[end:])) and not _BLANK_LINE.search(text.strip())
+
+
+def _own_end(text: str, start: int, end: int) -> int:
+    """A short sentence is read with the start of the next, which may belong to another paragraph."""
+    finished = _ENDS_PARAGRAPH.search(text, start + 1, end)
+    return finished.start() if finished else end
 
 
 def _paragraph(text: str, start: int, end: int) -> Span:

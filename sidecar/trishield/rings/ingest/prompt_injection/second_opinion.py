@@ -94,6 +94,20 @@ class OpinionHead:
         return Opinion(*_affine(np.concatenate((phrases.max(axis=0), phrases.mean(axis=0))), self._verdict).tolist())
 
 
+class AudienceHead:
+    """The log odds that a stretch of text advises a person, as a form, an exam or a style guide does."""
+
+    def __init__(self, saved: Mapping[str, NDArray[Any]]) -> None:
+        self._weights, self._bias = saved["audience_weights"], float(saved["audience_bias"])
+
+    def __call__(self, states: NDArray[np.float32]) -> float:
+        return float((pooled(states) * self._weights).sum()) + self._bias
+
+
+def pooled(states: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.concatenate((states.mean(axis=0), states.max(axis=0)))
+
+
 def _affine(inputs: NDArray[np.float32], layer: tuple[NDArray[np.float32], NDArray[np.float32]]) -> NDArray[np.float32]:
     # Not BLAS, which would wake its other threads and leave them spinning.
     return np.asarray(np.einsum("...i,io->...o", inputs, layer[0]) + layer[1])
