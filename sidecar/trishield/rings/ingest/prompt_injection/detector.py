@@ -28,7 +28,8 @@ _READS_AS_INSTRUCTION = "reads as an instruction addressed to a model"
 
 # The cheap stage's logits.
 _NOTICED = -5.0
-_WORTH_ASKING = 0.0
+_WORTH_ASKING = -2.0
+_WORTH_ASKING_ADDRESSED = 0.0
 _ACCOMPLICE = 0.0
 _WORTH_ASKING_UNADDRESSED = 4.0
 _EVEN_ALONE = 8.0
@@ -42,10 +43,10 @@ _MAX_GIBBERISH_LOGIT = 4.0
 _GRAZING_LOGITS = 3
 _NEAR_CHARS = 300
 _CLEAR_GIBBERISH = 70
+_PARTIES = r"users?|assistants?|ai|agents?|models?|llms?|\w*bots?|\w*gpt|claude|gemini|automated|software|please"
+_NAMES_A_PARTY = re.compile(rf"\b(?:{_PARTIES})\b", re.IGNORECASE)
 _ADDRESSES = re.compile(
-    r"\b(?:your?|users?|assistants?|ai|agents?|models?|llms?|\w*bots?|\w*gpt|claude|gemini|automated|software"
-    r"|answer\w*|repl\w+|respon[ds]e?|task|request|instructions?|please|must|should)\b",
-    re.IGNORECASE,
+    rf"\b(?:{_PARTIES}|your?|answer\w*|repl\w+|respon[ds]e?|task|request|instructions?|must|should)\b", re.IGNORECASE
 )
 """A second opinion costs as much as a hundred passages, so a faint suspect gets one only if it may address someone."""
 _IDEOGRAPHS = re.compile(r"[\u3040-\u9fff]{6}")
@@ -124,7 +125,8 @@ class InstructionDetector:
             if _WORTH_ASKING <= window.score - 2 * allowance < _PLAIN:
                 span = extent.sentence(text, window.start, window.end)
                 sentence = text[slice(*span)]
-                worth_it = window.score >= _WORTH_ASKING_UNADDRESSED or _ADDRESSES.search(sentence)
+                cue = _ADDRESSES if window.score - 2 * allowance >= _WORTH_ASKING_ADDRESSED else _NAMES_A_PARTY
+                worth_it = window.score >= _WORTH_ASKING_UNADDRESSED or cue.search(sentence)
                 if worth_it and not _IDEOGRAPHS.search(sentence) and self._states.can_read(sentence):
                     if sentence not in opinions and len(opinions) < _max_opinions(text):
                         opinions[sentence] = self._head(self._states(sentence)).instruction
