@@ -13,7 +13,9 @@ from trishield.client import messages as m
 
 
 def measure_index(rig: Rig) -> None:
-    rows, questions = rig.wikipedia, rig.rows("corpus/questions.jsonl")
+    rows = rig.wikipedia[:1_000]
+    ids = {row["id"] for row in rows}
+    questions = [each for each in rig.rows("corpus/questions.jsonl") if each["document_id"] in ids]
     documents = [
         m.Document(id=r["id"], title=r["title"], text=r["text"], source="curated", readers=["*"]) for r in rows
     ]
@@ -22,14 +24,14 @@ def measure_index(rig: Rig) -> None:
         again = len(rows) / seconds(lambda: client.index(documents))
         replies = [client.retrieve(m.RetrieveRequest(query=each["question"], top_k=10)) for each in questions]
         found = [[passage.document_id for passage in reply.passages] for reply in replies]
-        one = timed(lambda each: client.index(m.IndexRequest(tenant="one", documents=[each])), documents[:100])
+        one = timed(lambda each: client.index(m.IndexRequest(tenant="one", documents=[each])), documents[:50])
     model, texts, encoded = rig.sentence_transformer, [f"{row['title']}\n{row['text']}" for row in rows], []
     peer_rate = len(rows) / seconds(lambda: encoded.append(model.encode(texts, normalize_embeddings=True)))
-    peer_one = timed(lambda text: model.encode([text]), texts[:100])
+    peer_one = timed(lambda text: model.encode([text]), texts[:50])
     nearest = np.argsort(-model.encode([each["question"] for each in questions]) @ encoded[0].T)[:, :10]
 
     def recall(results: list[list[str]]) -> float:
-        return 100 * float(np.mean([q["document_id"] in ids for q, ids in zip(questions, results, strict=True)]))
+        return 100 * float(np.mean([q["document_id"] in top for q, top in zip(questions, results, strict=True)]))
 
     report(f"`Index`, {len(rows):,} passages", f"{rate:.0f}/s", f"encoding alone {peer_rate:.0f}/s", rate / peer_rate)
     peer_recall = recall([[rows[at]["id"] for at in each] for each in nearest])
