@@ -2,9 +2,13 @@
 
 from trishield.inference import downloads  # isort: skip
 
+import threading
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -20,10 +24,11 @@ from trishield.resources import usable_cores
 _EXPORT = "Xenova/all-MiniLM-L6-v2"
 _FILES = {"int8": "onnx/model_quantized.onnx", "fp32": "onnx/model.onnx"}
 _TABLE = "embeddings.word_embeddings.weight"
+_BUSY_SECONDS = 1
 
 
 class OnnxEmbedder(UncasedWordPieceTokens):
-    """Runs one text at a time on each core.
+    """Runs one text at a time on each core, or a lone text on several.
 
     That wastes nothing on padding, bounds memory, and keeps an int8 vector, whose scales come from the whole input,
     independent of the other texts in its batch.
@@ -35,25 +40,48 @@ class OnnxEmbedder(UncasedWordPieceTokens):
         folder = downloads.model_folder(_EXPORT, ["tokenizer.json", _FILES[precision]])
         super().__init__(Tokenizer.from_file(str(folder / "tokenizer.json")))
         self.identity = DEFAULT_MODEL if precision == "fp32" else f"{DEFAULT_MODEL}@{precision}"
-        model = folder / _FILES[precision]
+        self._model = model = folder / _FILES[precision]
         self.token_vectors = mapped(f"{model.resolve().name}.tokens.npy", lambda: _read_token_table(model))
         self.dimension: int = self.token_vectors.shape[1]
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False
-        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._session = _session(model, threads=1)
         self._cores = ThreadPoolExecutor(min(usable_cores(), 16), "embed")
+        self._alone, self._busy_until = threading.Lock(), 0.0
 
     def embed(self, texts: Sequence[str], *, as_queries: bool = False) -> Vectors:
-        run = self._cores.map if len(texts) > 1 else map
-        return np.array(list(run(self._embed_one, self.token_ids(texts))), np.float32).reshape(-1, self.dimension)
+        tokens = self.token_ids(texts)
+        if len(tokens) == 1:
+            return self._embed_lone(tokens[0])[None]
+        vectors = self._cores.map(partial(self._embed_one, self._session), tokens)
+        return np.array(list(vectors), np.float32).reshape(-1, self.dimension)
 
-    def _embed_one(self, tokens: NDArray[np.int64]) -> Vectors:
+    def _embed_lone(self, tokens: NDArray[np.int64]) -> Vectors:
+        """Several threads give the same vector a third sooner but for more CPU, so not while calls overlap."""
+        if not self._alone.acquire(blocking=False):
+            self._busy_until = time.monotonic() + _BUSY_SECONDS
+            return self._embed_one(self._session, tokens)
+        try:
+            return self._embed_one(self._session if time.monotonic() < self._busy_until else self._threaded, tokens)
+        finally:
+            self._alone.release()
+
+    @cached_property
+    def _threaded(self) -> Any:
+        return _session(self._model, min(usable_cores(), 4)) if usable_cores() > 1 else self._session
+
+    def _embed_one(self, session: Any, tokens: NDArray[np.int64]) -> Vectors:
         ids = np.concatenate([[self._start], tokens[: self.max_tokens], [self._separator]])[None]
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        pooled: Vectors = self._session.run(None, inputs)[0][0].sum(axis=0)
+        pooled: Vectors = session.run(None, inputs)[0][0].sum(axis=0)
         pooled /= np.linalg.norm(pooled)
         return pooled
+
+
+def _session(model: Path, threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
 def _read_token_table(model: Path) -> NDArray[np.float32]:
