@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from multiprocessing.connection import Connection
@@ -106,17 +106,19 @@ def apart(service: Callable[[], AbstractContextManager[_T]]) -> Iterator[_T]:
     near, far = multiprocessing.Pipe()
     process = multiprocessing.get_context("spawn").Process(target=_host, args=(service, far), daemon=True)
     process.start()
+    far.close()  # So that a service that fails to start is an error here, and no wait.
     try:
         yield near.recv()
     finally:
-        near.send(None)
+        near.close()
         process.join()
 
 
 def _host(service: Callable[[], AbstractContextManager[object]], pipe: Connection) -> None:
     with service() as address:
         pipe.send(address)
-        pipe.recv()
+        with suppress(EOFError):
+            pipe.recv()
 
 
 @contextmanager
