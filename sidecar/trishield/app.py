@@ -151,7 +151,9 @@ async def open_app(
 
         sampler, authorities = CorpusSampler(store), _authorities(settings)
         reader = stack.enter_context(closing(FileReader(settings.documents)))
-        reads = stack.enter_context(closing(Executor("read", settings.limits.reads)))
+        # The other calls wait for their commit. More busy threads would keep the event loop from the interpreter, so
+        # that under overload it could not even refuse calls in time.
+        reads = stack.enter_context(closing(Executor("read", (settings.limits.reads + 1) // 2)))
         writes = stack.enter_context(closing(Executor("write", settings.limits.writes)))
         control = stack.enter_context(closing(Executor("control", CONTROL_SLOTS)))
         decisions = DecisionLog(store, settings.audit, observer, enforced=not shadow)
