@@ -72,7 +72,8 @@ class RemoteMember:
             note = f"{self.name} had no room for all of the passages and history, so it read a part of them."
             return replace(reply, notes=tuple(dict.fromkeys((*reply.notes, note))))
         size = len(completion.text) + sum(len(call.arguments) for call in completion.tool_calls)
-        reply = await _run(size > _SHORT_REPLY_CHARS, parse_reply, prompt, chat, completion)
+        # Its quotes are looked for in the passages, so their length counts too.
+        reply = await _run(size > _SHORT_REPLY_CHARS or _is_long(prompt), parse_reply, prompt, chat, completion)
         return replace(reply, usage=usage, notes=tuple(self._not_honoured(prompt, chat)))
 
     async def _complete_as_it_takes(self, prompt: Prompt, deadline: float) -> tuple[Chat, Completion, Usage]:
