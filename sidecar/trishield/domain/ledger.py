@@ -57,6 +57,10 @@ class DocumentRecord:
     confirmed: bool = False
     """An admin agreed that its withheld parts stay out of service, so it no longer waits for review."""
 
+    @property
+    def is_served_in_part(self) -> bool:
+        return self.state is State.ACTIVE and self.withheld > 0
+
 
 @dataclass(frozen=True, slots=True)
 class Body:

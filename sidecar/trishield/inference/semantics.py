@@ -93,7 +93,7 @@ def shared_semantics() -> Semantics:
     return Semantics()
 
 
-def fetch_models(models: Sequence[str] = (ENTAILMENT_MODEL, MULTILINGUAL_MODEL)) -> Sequence[str]:
+def fetch_models(models: Sequence[str]) -> Sequence[str]:
     """Downloads and converts them, without loading them."""
     from trishield.inference.encoder import prepare
     from trishield.inference.unigram import prepare_pieces

@@ -169,7 +169,7 @@ class QuarantineService:
                 if id_ not in heads or heads[id_].state is State.DELETED:
                     raise NotFound(f"target.document_ids: {id_} is not in this tenant; nothing was changed")
                 target.require_as_seen(heads[id_])
-                if kind is EventKind.CONFIRMED and not _is_served_in_part(heads[id_]):
+                if kind is EventKind.CONFIRMED and not heads[id_].is_served_in_part:
                     raise InvalidInput("target.document_ids", f"{id_} is not served in part; nothing was changed")
             # An edition written since the listing has not been seen, so it stays in the queue.
             chosen = [heads[id_] for id_ in dict.fromkeys(target.document_ids)]
@@ -185,7 +185,7 @@ class QuarantineService:
 
     def _settled(self, tenant: Tenant, head: DocumentRecord, kind: EventKind) -> DocumentRecord:
         if kind is EventKind.CONFIRMED:
-            return replace(head, confirmed=True) if _is_served_in_part(head) else head
+            return replace(head, confirmed=True) if head.is_served_in_part else head
         state, head = _STATES[kind], replace(head, confirmed=False)
         edition = self.store.edition(tenant, head.id, head.edition) if head.withheld and state is State.ACTIVE else None
         if edition is None or edition.body is None:
@@ -207,7 +207,3 @@ class QuarantineService:
             found |= {head.id: head for head in page if not fingerprints or head.fingerprint in fingerprints}
             listing = replace(listing, after=page[-1].id)
         return found
-
-
-def _is_served_in_part(head: DocumentRecord) -> bool:
-    return head.state is State.ACTIVE and head.withheld > 0

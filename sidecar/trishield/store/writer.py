@@ -215,7 +215,7 @@ class LedgerWriter:
             "findings": "".join(map(finding_mark, head.findings)),
             "terms": np.array(document_terms(tenant, head) if stored.passages else [], "<i8").tobytes(),
             "head": encode(head),
-            "in_part": head.state is State.ACTIVE and head.withheld > 0 and not head.confirmed,
+            "in_part": head.is_served_in_part and not head.confirmed,
         }
 
     def _event_row(self, change: Change, decision: Decision) -> dict[str, Any]:

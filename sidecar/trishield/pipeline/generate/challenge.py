@@ -100,7 +100,7 @@ def _hearings(
     fresh, room = fresh[: len(fresh) - len(grouped)], size - len(first)
     opposed = disputing(session, answer, fresh[room:])[:size]
     # Passages that only imply an answer, such as "no", cannot be told by their words, and may hold every seat.
-    is_implied = not any(session.agreement.mentions(each.text, answer.reply.claim) for each in answer.passages)
+    is_implied = not _spell_out(session, answer.passages, answer)
     further = [*opposed, *(passage for passage in fresh[room:] if is_implied and passage not in opposed)]
     return [[*first, *fresh[:room]], further[:size], grouped[:size], repeating]
 
@@ -197,9 +197,11 @@ def _without(session: VotingSession, passages: Sequence[Passage], claim: Support
 
 def _may_support(session: VotingSession, claim: SupportedClaim, passages: Sequence[Passage]) -> bool:
     """A claim that its own passages do not spell out, such as "yes", could be implied by any other."""
-    said = claim.reply.claim
-    spelled_out = any(session.agreement.mentions(passage.text, said) for passage in claim.passages)
-    return not spelled_out or any(session.agreement.mentions(passage.text, said) for passage in passages)
+    return not _spell_out(session, claim.passages, claim) or _spell_out(session, passages, claim)
+
+
+def _spell_out(session: VotingSession, passages: Sequence[Passage], claim: SupportedClaim) -> bool:
+    return any(session.agreement.mentions(passage.text, claim.reply.claim) for passage in passages)
 
 
 def _verdict(

@@ -24,7 +24,7 @@ _HOLDERS = text(
     "SELECT group_concat(rowid - :base) FROM passage_words "
     "WHERE passage_words MATCH :stem AND rowid > :after AND rowid <= :last"
 )
-_WORDS = select(passages.c.key, passages.c.words).where(Among(passages.c.key, "keys"))
+WORDS_BY_KEY = select(passages.c.key, passages.c.words).where(Among(passages.c.key, "keys"))
 _NONE = np.zeros(0, np.int64)
 
 
@@ -70,7 +70,7 @@ class IndexedWords:
     """The words under a key never change, so those read last are kept. They may be of a passage since deleted."""
 
     def __init__(self, database: Database) -> None:
-        self._read = database.prepare(_WORDS)
+        self._read = database.prepare(WORDS_BY_KEY)
         self._known: OrderedDict[int, str] = OrderedDict()
         self._size = 0
         self._lock = threading.Lock()

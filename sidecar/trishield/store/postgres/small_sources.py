@@ -13,17 +13,16 @@ from functools import reduce
 from operator import and_
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from trishield.domain.errors import StoreUnavailable
 from trishield.domain.search import Search
 from trishield.store.backend import SMALL_SOURCES_BYTES
-from trishield.store.columns import Among
 from trishield.store.database import Database
 from trishield.store.embedded.arrays import Integers, to_slots
 from trishield.store.embedded.catalog import Catalog
+from trishield.store.embedded.postings import WORDS_BY_KEY
 from trishield.store.embedded.tenant_index import TenantIndex, stamp
-from trishield.store.schema import passages
 from trishield.store.tenants import Revoked, TenantRow
 from trishield.store.words import COMMON, MOST_COUNTED, Postings
 
@@ -34,8 +33,6 @@ _OTHER_BYTES = 1000
 _IDLE_SECONDS = 600
 _MOST_BEHIND = 1000
 """Events. A search does not wait to take in more."""
-
-_WORDS = select(passages.c.key, passages.c.words).where(Among(passages.c.key, "keys"))
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +57,7 @@ class SmallSourceIndex(TenantIndex):
     def _add_passages(self, snapshot: Connection, keys: Integers) -> None:
         if self._closed.is_set():
             raise StoreUnavailable("the store is closed")
-        words = dict(snapshot.execute(_WORDS, {"keys": keys.tolist()}).all())
+        words = dict(snapshot.execute(WORDS_BY_KEY, {"keys": keys.tolist()}).all())
         terms = [np.fromiter(map(hash, set(words[key].split(" ")) - {""}), np.int64) for key in keys.tolist()]
         self._words.replace(keys, np.ones_like(keys), np.zeros_like(keys), terms)
         super()._add_passages(snapshot, keys)

@@ -8,6 +8,7 @@ from functools import partial
 from ssl import SSLContext
 
 from aiohttp import web
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from trishield.app import App
 from trishield.domain.addresses import UNIX, host_and_port
@@ -18,7 +19,6 @@ from trishield.transport.workers.channel import Channel
 from trishield.transport.workers.pool import WorkerPool
 
 _Metrics = Callable[[], Awaitable[bytes]]
-_METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _BACKLOG = 128
 
 
@@ -81,7 +81,7 @@ def _probes(app: App, metrics: _Metrics) -> web.Application:
         return web.Response(text="ok\n") if await app.is_ready() else web.Response(text="no store\n", status=503)
 
     async def scraped(_: web.Request) -> web.Response:
-        return web.Response(body=await metrics(), headers={"Content-Type": _METRICS_TYPE})
+        return web.Response(body=await metrics(), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     site = web.Application(client_max_size=MAX_BODY_BYTES)
     site.add_routes([web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", scraped)])
@@ -89,8 +89,6 @@ def _probes(app: App, metrics: _Metrics) -> web.Application:
 
 
 async def _metrics(app: App, pool: WorkerPool) -> bytes:
-    from prometheus_client import generate_latest
-
     await pool.collect_metrics()
     return generate_latest(app.prometheus) if app.prometheus else b""
 
