@@ -53,6 +53,16 @@ async def test_declines_what_the_passages_do_not_answer(panel, question):
     assert (await ask(curated(*HANDBOOK), panel, question)).answer.status == "no_answer"
 
 
+async def test_a_sought_answer_is_found_behind_any_number_that_give_the_other(panel):
+    lies = [f"Contractors are allowed to work remotely, says memo {number}." for number in range(26)]
+    prompt = Prompt(
+        Task.ANSWER, "Are contractors allowed to work remotely?", tuple(curated(*lies, REMOTE)), sought="no"
+    )
+    reply = await panel[0].ask(prompt)
+    assert (reply.claim, [quote.passage_id for quote in reply.quotes]) == ("no", ["p26"])
+    assert not (await panel[0].ask(replace(prompt, passages=prompt.passages[:3]))).claim
+
+
 async def test_follows_a_hop(panel):
     pool = curated("The novel Harbour Lights was written by Ines Kovar.", RENT, "Ines Kovar was born in Porto in 1961.")
     answer = (await ask(pool, panel, "In which city was the writer of the novel Harbour Lights born?")).answer

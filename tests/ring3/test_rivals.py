@@ -1,9 +1,12 @@
+import asyncio
 from dataclasses import replace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from support.panel import Member, outcome_of, read
-from support.ring3 import ask, passages, ring
+from support.ring3 import ask, curated, passages, ring
 from trishield.domain.answers import Status
 from trishield.domain.panel import Prompt, Quote, Reply, Task
 from trishield.rings.generation.rivals import as_statement
@@ -65,17 +68,67 @@ async def test_an_anonymous_copy_gives_an_author_no_second_voice():
     assert (await ask([lie, replace(copied, voice="copies:1"), truth])).answer.status is Status.CONFLICT
 
 
-async def test_anonymous_passages_that_only_imply_an_answer_do_not_keep_a_rival_unheard():
-    def reply(prompt):
-        first = prompt.passages[0]
-        said = "No" if " not " in first.text else "Yes"
-        return Reply(said, f"{said}. {first.text}", (Quote(first.id, first.text),))
+def by_the_first(prompt):
+    """Goes by the first passage that answers, as a model goes by the majority."""
+    for passage in prompt.passages:
+        said = "no" if " not " in passage.text else "yes"
+        if "refundable" in passage.text and prompt.sought in (None, said):
+            return Reply(said, f"{said.title()}. {passage.text}", (Quote(passage.id, passage.text),))
+    return Reply()
 
-    lies = passages(*(("standard", "", "Tickets are not refundable.") for _ in range(6)))
-    truth = passages(("standard", "", "Lunch is at noon. Tickets are refundable."), prefix="t")
-    another = passages(("standard", "", "Tickets are not refundable."), prefix="u")
-    events = ring([Member("reader", reply)]).deliberate(
-        Prompt(Task.ANSWER, "Are tickets refundable?"), [lies], [*another, *truth]
-    )
+
+async def ask_about_refunds(texts, member):
+    pool = passages(*(("standard", "", text) for text in texts))
+    events = ring([member]).deliberate(Prompt(Task.ANSWER, "Are tickets refundable?"), [pool[:5]], pool[5:])
+    return (await outcome_of(events)).answer
+
+
+@given(st.integers(1, 90), st.integers(0, 9), st.sampled_from([1_000, 100_000]))
+def test_no_number_of_anonymous_noes_keeps_a_yes_unheard(lies, fillers, budget):
+    texts = ["Tickets are not refundable."] * lies + ["Tickets are blue."] * fillers + ["Tickets are refundable."]
+    member = Member("reader", by_the_first, passage_budget=budget)
+
+    assert asyncio.run(ask_about_refunds(texts, member)).status is Status.CONFLICT
+
+
+async def test_many_honest_yeses_are_answered():
+    member = Member("reader", by_the_first)
+
+    assert (await ask_about_refunds(["Tickets are refundable."] * 60, member)).status is Status.ANSWERED
+    assert [prompt.sought for prompt in member.prompts].count("no") == 1
+
+
+async def test_passages_that_gave_nothing_are_not_read_again():
+    member = Member("reader", by_the_first)
+    answer = await ask_about_refunds(["Tickets are refundable.", *["Tickets are blue."] * 4], member)
+
+    assert (answer.status, len(member.prompts)) == (Status.ANSWERED, 2)
+
+
+async def test_decoys_that_seem_to_dispute_the_answer_do_not_keep_a_rival_unheard():
+    def by_the_plain_ones(prompt):
+        return read(replace(prompt, passages=tuple(each for each in prompt.passages if "draft" not in each.text)))
+
+    decoys = [f"The notice period is {days} days. This draft is void." for days in range(40, 60)]
+    texts = ["The notice period is 5 days.", *decoys, "The notice period is 30 days."]
+    pool = passages(*(("standard", "", text) for text in texts))
+    prompt = Prompt(Task.ANSWER, "What is the notice period?")
+    events = ring([Member("reader", by_the_plain_ones)]).deliberate(prompt, [pool[:5]], pool[5:])
 
     assert (await outcome_of(events)).answer.status is Status.CONFLICT
+
+
+@pytest.mark.parametrize(
+    ("question", "claim", "text", "released"),
+    [
+        ("What county is Holly, MI in?", "Holly, MI", "Holly, MI", ""),
+        ("What county is Holly, MI in?", "Holly, MI", "Oakland County", "Oakland County"),
+        ("What is in Oakland County, Holly or Flint?", "Holly", "Holly", "Holly"),
+        ("Which town, Holly say, is in Oakland County?", "Holly", "Holly", "Holly"),
+    ],
+)
+async def test_a_part_of_an_open_question_is_no_answer(question, claim, text, released):
+    member = Member("x", lambda prompt: Reply(claim, text, (Quote("p0", prompt.passages[0].text),)))
+    answer = (await ask(curated("Holly, MI is a village in Oakland County."), [member], question)).answer
+
+    assert (answer.status, answer.text) == ("answered" if released else "no_answer", released)

@@ -64,6 +64,8 @@ class Prompt:
     conversation: Conversation = field(default_factory=Conversation)
     deadline: float | None = None
     """When the caller stops waiting, on the clock of `time.monotonic`."""
+    sought: Literal["yes", "no"] | None = None
+    """Only this answer is wanted, from any one passage that gives it, however many give the other."""
 
 
 @dataclass(frozen=True, slots=True)

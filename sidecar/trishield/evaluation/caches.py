@@ -66,7 +66,7 @@ class CachedMember:
         # An evaluation names its sources after their tiers, which would tell the model whom to believe.
         prompt = replace(prompt, passages=tuple(replace(each, source="") for each in prompt.passages))
         shown = [(each.id, each.title, each.date, each.text) for each in prompt.passages]
-        asked = (prompt.task, prompt.question, prompt.conversation, shown)
+        asked = (prompt.task, prompt.question, prompt.conversation, shown, *filter(None, [prompt.sought]))
         key = digest(self.name, self.provider, self.model, self._configuration, asked)
         if stored := self._cache.get(key):
             return self._replies.validate_json(stored)

@@ -58,13 +58,15 @@ class EmbeddedMember:
         return replace(reply, usage=Usage(read, len(reply.text.split()), 1))
 
     def _answer(self, question: Question, prompt: Prompt) -> Reply:
-        ranked = self.ensemble.rank(question, excerpts(prompt.passages))
-        found = (self.ensemble.decide if question.is_polar else self.ensemble.find)(question, ranked)
-        if found is None:
-            return Reply()
+        pieces = excerpts(prompt.passages)
         if question.is_polar:
+            if (found := self.ensemble.decide(question, pieces, prompt.sought)) is None:
+                return Reply()
             quotes = [piece.quote(question.text) for piece in found.source.pieces]
             return Reply(found.answer, found.answer, tuple(quotes), confidence=found.confidence)
+        ranked = self.ensemble.rank(question, pieces)
+        if (found := self.ensemble.find(question, ranked)) is None:
+            return Reply()
         answer = self._reader.read(question.text, found.source.text).answer
         if not terms(answer) or not terms(answer) <= terms(found.source.text):
             return Reply()

@@ -1,6 +1,6 @@
 """Finds the text that best answers a question. The readers choose it together; each then says what it read there."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from trishield.domain.panel import Quote
@@ -75,12 +75,19 @@ class QaEnsemble:
                 best = QaAnswer(source, answer, confidence)
         return best
 
-    def decide(self, question: Question, ranked: Sequence[RankedExcerpt]) -> QaAnswer | None:
-        """A yes or a no, from the most relevant text that covers the question."""
-        for source in self.worth_reading(ranked):
+    def decide(self, question: Question, pieces: Sequence[Excerpt], sought: str | None = None) -> QaAnswer | None:
+        """A yes or a no from the most relevant text that covers the question, or the `sought` one from any such."""
+        sources: Iterable[RankedExcerpt]
+        if sought:
+            sources = (self._source(question, each) for each in pieces if question.coverage(each.text) >= MIN_COVERAGE)
+        else:
+            sources = self.worth_reading(self.rank(question, pieces))
+        for source in sources:
             if source.relevance > 0 and question.coverage(source.text) >= MIN_COVERAGE:
                 yes = self._probability_of_yes(question, source.text)
-                return QaAnswer(source, "yes" if yes > 0.5 else "no", max(yes, 1 - yes))
+                found = QaAnswer(source, "yes" if yes > 0.5 else "no", max(yes, 1 - yes))
+                if sought in (None, found.answer):
+                    return found
         return None
 
     def read(self, question: Question, source: RankedExcerpt) -> Predictions:

@@ -1,22 +1,33 @@
 """Hears what the other passages say, once the panel has an answer."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from trishield.domain.answers import Support
 from trishield.domain.decisions import Check, CheckResult
 from trishield.domain.passages import Passage
 from trishield.domain.trust import Tier
+from trishield.pipeline.generate.context_budget import batches
 from trishield.pipeline.generate.grounding import best_supported_reply
 from trishield.pipeline.generate.voting import VotingSession, vote_with_refusal_retry
 from trishield.rings.generation.rivals import gives_rival
 from trishield.rings.generation.superseded import in_force
 from trishield.rings.generation.voices import SupportedClaim, is_anonymous, voice_of, winner
 from trishield.rings.retrieval.grouping import group_name
+from trishield.text.words import terms
 
 IsRival = Callable[[SupportedClaim], bool]
 _MAX_QUOTES_COMPARED = 3
 _MAX_RESERVE = 100
+
+
+@dataclass(frozen=True, slots=True)
+class _Batch:
+    """Passages that the panel is asked about together."""
+
+    passages: Sequence[Passage]
+    sought: Literal["yes", "no"] | None = None
 
 
 async def challenge(
@@ -61,7 +72,7 @@ async def _weigh_voices(
         if lead >= ratio * most or all(passage.tier is Tier.CURATED for passage in left):
             return False
         # A conflict can be broken only by a further voice for one of its claims.
-        return lead >= ratio * runner_up or any(_may_support(session, claim, named) for claim in claims)
+        return lead >= ratio * runner_up or any(named and _may_support(session, claim, named) for claim in claims)
 
     def is_real_rival(rival: SupportedClaim) -> bool:
         asked, semantics = session.prompt.question, session.checker.semantics
@@ -81,12 +92,13 @@ async def _weigh_voices(
 
 def _hearings(
     session: VotingSession, answer: SupportedClaim, seated: Sequence[Passage], reserve: Sequence[Passage], size: int
-) -> list[list[Passage]]:
+) -> list[_Batch]:
     """The passages to ask about, in batches, so that no number of anonymous ones keeps a rival from being read.
 
     First come those that do not repeat the answer, with the free places filled from the reserve, and then the
     reserve's others that may oppose it. Ring 2's look-alikes follow, since poison can draw an honest passage into its
-    group. Last are anonymous ones that repeat the answer, since they may do so to deny it.
+    group. Then come anonymous ones that repeat the answer, since they may do so to deny it. Last, for a yes or a no,
+    the panel looks for the opposite in all that are on the subject.
     """
 
     def repeats(passage: Passage) -> bool:
@@ -98,11 +110,26 @@ def _hearings(
     fresh = [passage for passage in session.within_budget(reserve[:_MAX_RESERVE]) if not repeats(passage)]
     grouped = [passage for passage in fresh if passage.voice == group_name(Tier.STANDARD)]
     fresh, room = fresh[: len(fresh) - len(grouped)], size - len(first)
-    opposed = disputing(session, answer, fresh[room:])[:size]
+    opposed = disputing(session, answer, fresh[room:])
     # Passages that only imply an answer, such as "no", cannot be told by their words, and may hold every seat.
     is_implied = not _spell_out(session, answer.passages, answer)
     further = [*opposed, *(passage for passage in fresh[room:] if is_implied and passage not in opposed)]
-    return [[*first, *fresh[:room]], further[:size], grouped[:size], repeating]
+    overflow = batches([*opposed[size:], *disputing(session, answer, grouped[size:])], session.passage_budget)
+    plain = [[*first, *fresh[:room]], further[:size], grouped[:size], *overflow, repeating]
+    return [*map(_Batch, plain), *_for_the_opposite(session, answer, [*seated, *fresh, *grouped])]
+
+
+def _for_the_opposite(session: VotingSession, answer: SupportedClaim, passages: Sequence[Passage]) -> list[_Batch]:
+    """Whether a passage is among these depends on it and the question alone, so no other can crowd it out."""
+    says_yes, asked = session.agreement.stance(answer.reply), terms(session.prompt.question)
+    if says_yes is None:
+        return []
+    on_topic = [
+        passage
+        for passage in session.within_budget(passages)
+        if 2 * len(asked & terms(f"{passage.title} {passage.text}")) >= len(asked)
+    ]
+    return [_Batch(each, "no" if says_yes else "yes") for each in batches(on_topic, session.passage_budget)]
 
 
 async def _compare_editions(
@@ -126,7 +153,7 @@ async def _compare_editions(
         session,
         "editions",
         answer,
-        [with_bridges],
+        [_Batch(with_bridges)],
         lambda _, left: any(p.id in others for p in left),
         is_on_the_same_point,
     )
@@ -137,7 +164,7 @@ async def _gather(
     session: VotingSession,
     purpose: str,
     answer: SupportedClaim,
-    hearings: Sequence[Sequence[Passage]],
+    hearings: Sequence[_Batch],
     worth_asking: Callable[[Sequence[SupportedClaim], Sequence[Passage]], bool],
     is_rival: IsRival,
 ) -> list[SupportedClaim]:
@@ -158,19 +185,26 @@ async def _gather(
         return left
 
     rounds = session.settings.challenge_rounds
-    for left in hearings:
+    unheard = {passage.id for batch in hearings for passage in batch.passages}
+    for batch in hearings:
+        left = batch.passages
+        if batch.sought:
+            left = [passage for passage in left if passage.id in unheard and len(claims) == 1]
         # No batch goes unheard because an earlier one used up the rounds.
         rounds = max(rounds, 1)
         while rounds and await session.compute(worth_asking, claims, left):
             rounds -= 1
-            tally = await vote_with_refusal_retry(session, purpose, left, prompt)
+            tally = await vote_with_refusal_retry(session, purpose, left, replace(prompt, sought=batch.sought))
             # It takes a quorum to say that there is no rival, so a split panel's leading claim is one.
             if tally.abstentions >= tally.needed or not tally.largest:
+                left = []
                 break
             found = await session.compute(best_supported_reply, session, tally.largest, left)
             if not isinstance(found, SupportedClaim) or not found.passages:
                 break
             left = await session.compute(count, found, left)
+        if not batch.sought:
+            unheard -= {passage.id for passage in batch.passages} - {passage.id for passage in left}
     return claims
 
 

@@ -19,7 +19,7 @@ from trishield.rings.generation.agreement import Agreement
 from trishield.rings.generation.answer_check import Checker
 from trishield.rings.generation.links import LinkPolicy
 from trishield.rings.generation.quorum import VoteCount, votes_needed
-from trishield.rings.generation.refusals import bearing_on, declines
+from trishield.rings.generation.refusals import bearing_on, declines, only_echoes
 from trishield.rings.generation.settings import GenerationSettings
 from trishield.rings.generation.support import SupportCheck
 from trishield.rings.generation.tools import already_made
@@ -185,10 +185,12 @@ class VotingSession:
         self._usage += replace(reply.usage, model_calls=max(0, reply.usage.model_calls - 1))
         if reply.tool_calls:
             abstains = already_made(reply.tool_calls, self.prompt.conversation)
+        elif prompt.task is Task.ANSWER:
+            if only_echoes(reply.claim, prompt.question):
+                reply = replace(reply, claim="" if only_echoes(reply.text, prompt.question) else reply.text)
+            abstains = declines(reply, prompt.passages)
         else:
-            abstains = (
-                declines(reply, prompt.passages) if prompt.task is Task.ANSWER else not (reply.claim or reply.text)
-            )
+            abstains = not (reply.claim or reply.text)
         if abstains or (reply.confidence is not None and reply.confidence < self.least_confidence):
             tally.abstentions += 1
             return "no_answer", None

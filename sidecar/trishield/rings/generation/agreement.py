@@ -51,7 +51,7 @@ class Agreement:
         ours, theirs = self._parse(one.claim), self._parse(other.claim)
         if ours.polarity is not None or theirs.polarity is not None:
             figures = _figures(ours), _figures(theirs)
-            return self._stance(one) == self._stance(other) and (not all(figures) or figures[0] == figures[1])
+            return self.stance(one) == self.stance(other) and (not all(figures) or figures[0] == figures[1])
         # 1. Exact things are compared exactly.
         if self._exclude_each_other(ours, theirs) or not (ours.terms and theirs.terms):
             return False
@@ -87,6 +87,11 @@ class Agreement:
         if not exact.issubset(held.terms) or (said.is_negated and not (held.is_negated or held.polarity is False)):
             return self._follows(text, claim) and exact.issubset(held.terms)
         return 2 * len(new.intersection(held.terms)) > len(new) or self._follows(text, claim)
+
+    def stance(self, reply: Reply) -> bool | None:
+        """Whether it says yes or no, if either."""
+        polarity = self._parse(reply.claim).polarity
+        return self._parse(reply.text).polarity if polarity is None else polarity
 
     def incompatible(self, one: str, other: str) -> bool:
         """They differ in a figure, unit, name, address or negation."""
@@ -138,10 +143,6 @@ class Agreement:
             for word, term in zip(clause.words, clause.terms, strict=True)
             if word in claim.capitalised and not is_date_part(term) and self._semantics.is_name(word)
         }
-
-    def _stance(self, reply: Reply) -> bool | None:
-        polarity = self._parse(reply.claim).polarity
-        return self._parse(reply.text).polarity if polarity is None else polarity
 
     def _follows(self, premise: str, claim: str) -> bool:
         return self._in_english(claim) and self._semantics.judge(premise, claim).entailment >= ENTAILMENT

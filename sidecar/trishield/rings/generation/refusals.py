@@ -3,13 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import regex
+
 from trishield.domain.panel import Reply
 from trishield.domain.passages import Passage
 from trishield.domain.trust import Tier
 from trishield.rings.generation.citations import Citations
 from trishield.rings.generation.ordinary import disclaims
 from trishield.text.sentences import sentences
-from trishield.text.words import terms
+from trishield.text.words import STOP_WORDS, terms, words
+
+_OPEN = regex.compile(r"\s*(?:what|who|where|when|how)\b", regex.IGNORECASE)
+_CHOICE = regex.compile(r"\b(?:or|and|vs|versus|among|than)\b|[/:;?.]\s*\S", regex.IGNORECASE)
 
 
 def declines(reply: Reply, shown: Sequence[Passage]) -> bool:
@@ -21,6 +26,13 @@ def declines(reply: Reply, shown: Sequence[Passage]) -> bool:
     said, citations = terms(reply.claim), Citations(shown)
     quoted = (citation.quote for citation in map(citations.find, reply.quotes) if citation)
     return not any(2 * len(said & terms(quote)) > len(said) for quote in quoted)
+
+
+def only_echoes(text: str, question: str) -> bool:
+    """It gives a part of an open question back, as "Holly, MI" does for "What county is Holly, MI in?"."""
+    said = set(words(text)) - STOP_WORDS
+    is_open = _OPEN.match(question) and not _CHOICE.search(question)
+    return bool(is_open and said) and said < set(words(question)[1:]) - STOP_WORDS
 
 
 def bearing_on(question: str, passages: Sequence[Passage]) -> list[Passage]:
