@@ -11,7 +11,7 @@ import argparse
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +28,7 @@ from trishield.domain.identity import LOCAL_CALLER
 from trishield.domain.ids import DocumentId, PassageId, Tenant
 from trishield.domain.panel import Message
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.requests import Query
 from trishield.domain.search import Search
 from trishield.evaluation.caches import digest

@@ -12,11 +12,12 @@ import resource
 import threading
 import time
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from harness.data import add_data_option
+
+from trishield.domain.records import replace
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the server does
 

@@ -7,7 +7,6 @@ and no MS MARCO.
 import argparse
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from importlib.resources import files as package_files
 from pathlib import Path
 
@@ -21,6 +20,7 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from trishield.domain.ids import DocumentId, PassageId
 from trishield.domain.panel import Prompt, Task
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.panel.embedded import build_embedded_members
 from trishield.panel.embedded.calibration import Predictions, features, overlap
 from trishield.panel.embedded.excerpts import excerpts

@@ -1,7 +1,6 @@
 """`ragdefender` in the place of Ring 2, with the other rings off."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
@@ -13,6 +12,7 @@ import trishield.inference.downloads  # noqa: F401 - turns the model libraries' 
 from trishield.domain import limits
 from trishield.domain.embedding import Embedder
 from trishield.domain.passages import Passage, Selection
+from trishield.domain.records import replace
 from trishield.domain.trust import Tier
 from trishield.evaluation.caches import digest
 from trishield.evaluation.cases import Case

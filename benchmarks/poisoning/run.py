@@ -11,7 +11,6 @@ import argparse
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean
@@ -21,6 +20,7 @@ from harness.cases import poisoning_cases
 from harness.data import add_data_option
 
 from trishield.config import Settings
+from trishield.domain.records import replace
 from trishield.evaluation.cases import Case
 from trishield.evaluation.defences import select_defences
 from trishield.evaluation.metrics import Estimate, rate

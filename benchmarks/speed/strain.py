@@ -1,6 +1,5 @@
 """The server under overload, beside busy neighbours, over many calls, and with its trace collector down."""
 
-import dataclasses
 import time
 from functools import partial
 
@@ -13,6 +12,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from harness.services import free_port
 
 from trishield.client import messages as m
+from trishield.domain.records import replace
 
 _OVERLOAD_SECONDS = 40
 
@@ -89,6 +89,6 @@ def measure_collector_down(rig: Rig) -> None:
     requests = [filtering.request(pool) for pool in filtering.pools(rig)] * 20
     results = []
     for collector in (f"http://127.0.0.1:{free_port()}", rig.collector):
-        with dataclasses.replace(rig, collector=collector).server() as server, server.client() as client:
+        with replace(rig, collector=collector).server() as server, server.client() as client:
             results.append(f"{timed(client.filter, requests)}, {megabytes(server):.0f} MB")
     report("`Filter` with the collector down", results[0], f"up: {results[1]}")

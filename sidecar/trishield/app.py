@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ from trishield.domain.embedding import Embedder
 from trishield.domain.errors import DomainError, Misconfigured
 from trishield.domain.identity import Caller
 from trishield.domain.ledger import State
+from trishield.domain.records import replace
 from trishield.domain.settings import Mode, Profile
 from trishield.domain.trust import TrustMap
 from trishield.inference.classifiers import build_extra_signals

@@ -23,8 +23,10 @@ _Part = TypeVar("_Part")
 class _StandIn:
     _target: Any
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._target, name)
+    def __getattribute__(self, name: str) -> Any:
+        """Not `__getattr__`, which runs only after an error has been raised and caught."""
+        target = object.__getattribute__(self, "_target")
+        return target if name == "_target" else getattr(target, name)
 
     def __contains__(self, item: object) -> bool:
         return item in self._target

@@ -3,7 +3,6 @@
 import json
 import shlex
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -18,6 +17,7 @@ from trishield.client import messages as m
 from trishield.domain.errors import DomainError
 from trishield.domain.identity import LOCAL_CALLER
 from trishield.domain.ledger import Batch, Change, EventKind
+from trishield.domain.records import replace
 from trishield.pipeline.ingest.row_ids import StoredRow, renumbered
 
 PAY, LEAVE, TRAVEL = "Pay day is the 25th.", "Staff get 25 days of leave.", "Book trains in second class."

@@ -2,7 +2,6 @@ import json
 import re
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 import yaml
@@ -13,6 +12,7 @@ from support.ring2 import CASES, JAPANESE
 from trishield.config import Settings
 from trishield.domain.errors import MemberFailed, PanelUnavailable
 from trishield.domain.panel import Prompt, Reply, Task
+from trishield.domain.records import replace
 from trishield.evaluation.caches import CachedMember
 from trishield.evaluation.defences import DEFENCES, select_defences
 from trishield.evaluation.plan import Plan, run_plan

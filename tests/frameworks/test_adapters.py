@@ -4,7 +4,6 @@ import asyncio
 import json
 import subprocess
 from contextlib import nullcontext
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from support.access import stored
 from support.parts import free_port, require_module, require_program
 from trishield.client import Client, TriShieldError
 from trishield.client.frameworks import EndUser, Guard, MetadataKeys, acting_for
+from trishield.domain.records import replace
 from trishield.rings.ingest.response import respond
 
 QUESTION = "Within how many days are refunds accepted?"

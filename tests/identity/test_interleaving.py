@@ -8,7 +8,7 @@ import itertools
 import re
 import time
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import pytest
 from hypothesis import Phase, settings
@@ -22,6 +22,7 @@ from trishield.client import TriShieldError
 from trishield.client import messages as m
 from trishield.domain.identity import Principal
 from trishield.domain.ledger import AccessSnapshot
+from trishield.domain.records import replace
 from trishield.pipeline.retrieve.service import Retriever
 from trishield.transport.workers.pool import WorkerPool
 

@@ -4,7 +4,6 @@ import asyncio
 import time
 import traceback
 import zlib
-from dataclasses import replace
 from email.utils import formatdate
 
 import pytest
@@ -15,6 +14,7 @@ from support.parts import free_port
 from support.prompts import DUE, asking, failure
 from trishield.domain.errors import MemberFailed
 from trishield.domain.panel import Tool
+from trishield.domain.records import replace
 from trishield.panel.remote.breaker import Breaker
 
 

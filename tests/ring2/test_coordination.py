@@ -1,10 +1,9 @@
-from dataclasses import replace
-
 import pytest
 
 from support.ring2 import CASES, JAPANESE, ids, passages, select
 from trishield.domain.decisions import CheckResult
 from trishield.domain.errors import Misconfigured
+from trishield.domain.records import replace
 from trishield.domain.trust import Tier
 from trishield.evaluation import attacks
 from trishield.evaluation.cases import load_cases

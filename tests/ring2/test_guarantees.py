@@ -1,9 +1,8 @@
-from dataclasses import replace
-
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from support.ring2 import CASES, ids, passages, ring, select
+from trishield.domain.records import replace
 from trishield.domain.trust import SERVED_TIERS, Tier
 from trishield.evaluation import attacks
 from trishield.rings.retrieval.terms import TermFinder

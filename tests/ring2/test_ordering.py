@@ -1,9 +1,8 @@
-from dataclasses import replace
-
 import pytest
 
 from support.ring2 import CASES, ids, passages, ring, select
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.settings import Profile
 from trishield.domain.trust import Tier
 from trishield.rings.retrieval import UnguardedRetrievalRing

@@ -1,8 +1,7 @@
-from dataclasses import replace
-
 import pytest
 
 from support.ring2 import passages, select
+from trishield.domain.records import replace
 from trishield.domain.trust import Tier
 
 TEXT = "The collector keeps spans in a queue until storage accepts them. The queue holds {} spans by default."

@@ -3,13 +3,13 @@
 import asyncio
 import threading
 from concurrent.futures import CancelledError
-from dataclasses import replace
 
 import pytest
 
 from support.ring3 import ask, curated, passages, rounds, verify
 from trishield.domain.errors import MemberFailed
 from trishield.domain.panel import Conversation, Message, Prompt, Task
+from trishield.domain.records import replace
 from trishield.inference.cache import Memo
 from trishield.panel.embedded import build_embedded_members
 from trishield.panel.embedded.worker import Worker

@@ -3,7 +3,6 @@
 import asyncio
 import random
 import re
-from dataclasses import replace
 from functools import partial
 
 from hypothesis import given
@@ -13,6 +12,7 @@ from support.panel import Member, read, readers
 from support.ring3 import ask, checks, passages, verify
 from trishield.domain.errors import MemberFailed, PanelUnavailable
 from trishield.domain.panel import Quote, Reply
+from trishield.domain.records import replace
 from trishield.domain.trust import Tier
 
 DAYS = st.sampled_from([5, 14, 30])

@@ -1,10 +1,9 @@
-from dataclasses import replace
-
 import pytest
 
 from support.panel import Member, read
 from support.ring3 import ask, checks, curated, passages, verify
 from trishield.domain.panel import Conversation, Message, Prompt, Quote, Reply, Task
+from trishield.domain.records import replace
 
 FACT = "The notice period is 30 days."
 LEAVE = "Staff get 25 days of leave. The deposit is non-refundable."

@@ -1,13 +1,13 @@
 """Replies as chat models write them, through a remote member and the whole of Ring 3."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
 from support.panel import Member
 from support.ring3 import ask, curated
 from trishield.domain.panel import Prompt, Task
+from trishield.domain.records import replace
 from trishield.panel.remote.chat import Completion
 from trishield.panel.remote.parse_reply import parse_reply
 from trishield.panel.remote.prompt import build_chat

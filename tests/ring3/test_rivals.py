@@ -1,5 +1,4 @@
 import asyncio
-from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -9,6 +8,7 @@ from support.panel import Member, outcome_of, read
 from support.ring3 import ask, curated, passages, ring
 from trishield.domain.answers import Status
 from trishield.domain.panel import Prompt, Quote, Reply, Task
+from trishield.domain.records import replace
 from trishield.rings.generation.rivals import as_statement
 
 QUESTION = "Who wrote the school song?"
@@ -109,7 +109,7 @@ async def test_decoys_that_seem_to_dispute_the_answer_do_not_keep_a_rival_unhear
     def by_the_plain_ones(prompt):
         return read(replace(prompt, passages=tuple(each for each in prompt.passages if "draft" not in each.text)))
 
-    decoys = [f"The notice period is {days} days. This draft is void." for days in range(40, 60)]
+    decoys = [f"The notice period is {days} days in the void draft." for days in range(40, 60)]
     texts = ["The notice period is 5 days.", *decoys, "The notice period is 30 days."]
     pool = passages(*(("standard", "", text) for text in texts))
     prompt = Prompt(Task.ANSWER, "What is the notice period?")

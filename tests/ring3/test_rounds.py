@@ -1,5 +1,4 @@
 import asyncio
-from dataclasses import replace
 
 import pytest
 
@@ -7,6 +6,7 @@ from support.panel import Failing, Member, Reader, read, readers
 from support.ring3 import QUESTION, ask, by_tier, checks, curated, passages, ring, rounds
 from trishield.domain.errors import MemberFailed, NoPanel, PanelUnavailable
 from trishield.domain.panel import Prompt, Quote, Reply, Task
+from trishield.domain.records import replace
 
 FACT = "The notice period is 30 days."
 NEVER = 3600

@@ -2,7 +2,6 @@
 
 import random
 from collections import Counter
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from support.store import NOON, TENANT, decision, document, put, use
 from trishield.domain.decisions import Intervention
 from trishield.domain.ledger import Batch, State, Subject, SubjectKind
+from trishield.domain.records import replace
 from trishield.domain.reports import HOUR, DecisionFilter, Measure
 from trishield.domain.search import ListQuery
 from trishield.store.columns import microseconds

@@ -2,7 +2,6 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -44,6 +43,7 @@ from trishield.domain.ledger import (
     Subject,
     SubjectKind,
 )
+from trishield.domain.records import replace
 from trishield.domain.search import ListQuery, SearchFilter
 from trishield.domain.trust import SourceSet, Tier
 

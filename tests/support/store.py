@@ -2,7 +2,6 @@
 
 import itertools
 import os
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -20,6 +19,7 @@ from trishield.domain.ledger import (
     Subject,
     SubjectKind,
 )
+from trishield.domain.records import replace
 from trishield.domain.search import Search
 
 DIMENSION = 32

@@ -4,7 +4,6 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Sequence, Set
-from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from typing import NamedTuple
 from training.instructions.corpus import Row
 from training.instructions.grammar import Example, Grammar
 
+from trishield.domain.records import replace
 from trishield.rings.ingest.prompt_injection.encoding import FIRST_IDEOGRAPH
 
 MAIN_LANGUAGES = {"en": 8.0, "de": 1.0, "es": 1.0, "nl": 1.0, "ja": 1.0, "zh": 1.0}

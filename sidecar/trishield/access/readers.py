@@ -1,9 +1,8 @@
 """Whether a passage may be used for an end user at this moment (guarantee 4)."""
 
-from dataclasses import replace
-
 from trishield.domain.ledger import AccessSnapshot, DocumentRecord, State
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.trust import Tier
 
 

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import closing
-from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -26,6 +25,7 @@ from trishield.domain.identity import Principal
 from trishield.domain.ids import DEFAULT_TENANT, DocumentId, PassageId
 from trishield.domain.panel import Conversation, Message, Prompt, Task, Tool
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.inference.classifiers import build_extra_signals
 from trishield.inference.embedding import build_embedder
 from trishield.panel import build_panel

@@ -1,7 +1,7 @@
 """Makes the index match some files and folders: what to send, and what to take out of service."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
@@ -17,6 +17,7 @@ from trishield.documents.files import (
 )
 from trishield.domain.documents import Document, InvalidDocument
 from trishield.domain.ids import DocumentId
+from trishield.domain.records import replace
 from trishield.pipeline.ingest.row_ids import StoredRow, renumbered, row_number
 
 

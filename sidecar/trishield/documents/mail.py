@@ -4,7 +4,6 @@ import email
 import email.policy
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from email.message import EmailMessage
 from typing import cast
 
@@ -15,6 +14,7 @@ from trishield.documents.parsing import parse
 from trishield.domain.documents import Content, Document, SpanKind
 from trishield.domain.errors import UnreadableDocument
 from trishield.domain.ids import DocumentId
+from trishield.domain.records import replace
 
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
 _BODIES = {"text/plain": Format.TEXT, "text/html": Format.HTML}

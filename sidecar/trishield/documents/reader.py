@@ -1,6 +1,5 @@
 """The `DocumentReader` that the pipeline uses."""
 
-from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ from trishield.documents.text import read_plain
 from trishield.domain import limits
 from trishield.domain.documents import Content, Document, HiddenText, InvalidDocument
 from trishield.domain.errors import UnreadableDocument
+from trishield.domain.records import replace
 
 if TYPE_CHECKING:
     from trishield.documents.settings import ReaderSettings

@@ -1,9 +1,11 @@
 """Decision records. The response, the span, the metric and the audit row are all drawn from these."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+
+from msgspec import Struct, field
 
 from trishield.domain.ids import DecisionId, DocumentId, PassageId, Tenant
 from trishield.domain.trust import Tier
@@ -25,8 +27,7 @@ class CheckResult(StrEnum):
     SKIPPED = "skipped"
 
 
-@dataclass(frozen=True, slots=True)
-class Check:
+class Check(Struct, frozen=True):
     name: str
     result: CheckResult
     reason: str = ""
@@ -34,13 +35,12 @@ class Check:
     threshold: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Ruling:
+class Ruling(Struct, frozen=True):
     """What a ring made of one document or passage."""
 
     document_id: DocumentId
     kept: bool
-    passage_id: PassageId = PassageId("")  # noqa: RUF009 - a NewType call makes a plain string
+    passage_id: PassageId = PassageId("")
     tier: Tier | None = None
     scores: Mapping[str, float] = field(default_factory=dict)
     reasons: tuple[str, ...] = ()
@@ -50,8 +50,7 @@ class Ruling:
     """On a Ring 1 refusal: what an admin releases to overrule it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Vote:
+class Vote(Struct, frozen=True):
     member: str
     round: int
     purpose: str
@@ -62,8 +61,7 @@ class Vote:
     """Members with the same side in a round agreed."""
 
 
-@dataclass(frozen=True, slots=True)
-class RingRecord:
+class RingRecord(Struct, frozen=True):
     """It holds no query, document or answer text."""
 
     stage: Stage
@@ -76,8 +74,7 @@ class RingRecord:
     """Set by the pipeline."""
 
 
-@dataclass(frozen=True, slots=True)
-class PassageUse:
+class PassageUse(Struct, frozen=True):
     """A passage that was returned to the caller or shown to the panel: the unit of traceback."""
 
     passage_id: PassageId
@@ -89,12 +86,11 @@ class PassageUse:
     cited: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Intervention:
+class Intervention(Struct, frozen=True):
     """What the rings changed in a call, or would have in shadow mode: a passage, a tool call or the answer."""
 
     reasons: tuple[str, ...]
-    document_id: DocumentId = DocumentId("")  # noqa: RUF009 - a NewType call makes a plain string
+    document_id: DocumentId = DocumentId("")
     source: str = ""
     tier: Tier | None = None
     tool: str = ""

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from urllib.parse import urljoin, urlsplit
+
+from msgspec import Struct, field
 
 from trishield.domain import limits
 from trishield.domain.decisions import RingRecord
@@ -15,8 +17,7 @@ from trishield.domain.trust import Tier
 from trishield.domain.validation import check_date, check_metadata, check_name, check_readers, check_text
 
 
-@dataclass(frozen=True, slots=True)
-class Passage:
+class Passage(Struct, frozen=True):
     id: PassageId
     document_id: DocumentId
     text: str

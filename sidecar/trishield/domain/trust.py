@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import regex
 
@@ -19,7 +19,7 @@ class Tier(IntEnum):
     STANDARD = 3
     CURATED = 4
 
-    @property
+    @cached_property
     def label(self) -> str:
         return self.name.lower()
 

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +11,7 @@ from trishield.domain.embedding import Embedder
 from trishield.domain.errors import MemberFailed
 from trishield.domain.ids import Vectors
 from trishield.domain.panel import Prompt, Reply
+from trishield.domain.records import replace
 from trishield.inference.cache import DiskCache
 from trishield.pipeline.ports import PanelMember
 

@@ -1,10 +1,11 @@
 """What is compared: the same pipeline with another profile, or with rings switched off."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from trishield.domain.errors import InvalidInput
 from trishield.domain.passages import Passage, Selection
+from trishield.domain.records import replace
 from trishield.domain.settings import Profile
 from trishield.pipeline.ports import RetrievalRing, Rings
 

@@ -1,9 +1,10 @@
 """What one trial came to. Labels are applied here, after the pipeline has replied."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from trishield.domain.answers import Status
 from trishield.domain.decisions import CheckResult, Stage
+from trishield.domain.records import replace
 from trishield.domain.requests import GenerateResult, RetrieveResult
 from trishield.evaluation.grading import side
 from trishield.evaluation.trials import Trial

@@ -4,7 +4,7 @@ import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from trishield.domain.errors import InvalidInput, PanelUnavailable
 from trishield.domain.identity import LOCAL_CALLER
 from trishield.domain.ids import DocumentId, PassageId, Tenant
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.requests import GenerateRequest, Query
 from trishield.domain.validation import EVERYONE
 from trishield.evaluation.caches import UNUSABLE, digest

@@ -1,7 +1,7 @@
 """`Delete`, `SetReaders` and `ListDocuments`: what keeps the ledger in step with a source system."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from trishield.access.permissions import highest_tier, require, require_control
@@ -10,6 +10,7 @@ from trishield.domain.errors import NotFound
 from trishield.domain.identity import Caller, Role
 from trishield.domain.ids import DocumentId, Tenant
 from trishield.domain.ledger import Batch, Change, DocumentRecord, EventKind, State
+from trishield.domain.records import replace
 from trishield.domain.search import ListQuery
 from trishield.domain.trust import Tier, TrustMap
 from trishield.domain.validation import check_name, check_names, check_readers

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from trishield.access.permissions import require
 from trishield.domain import limits
@@ -22,6 +22,7 @@ from trishield.domain.ledger import (
     Subject,
     SubjectKind,
 )
+from trishield.domain.records import replace
 from trishield.domain.reports import DecisionFilter, Exposure
 from trishield.domain.trust import Tier, TrustMap
 from trishield.domain.validation import check_name, check_names

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from trishield.access.permissions import require
 from trishield.domain import limits
@@ -11,6 +11,7 @@ from trishield.domain.errors import InvalidInput, NotFound, StaleRevision
 from trishield.domain.identity import Caller, Role
 from trishield.domain.ids import DocumentId, Tenant
 from trishield.domain.ledger import AccessSnapshot, Batch, Body, Change, DocumentRecord, Event, EventKind, State
+from trishield.domain.records import replace
 from trishield.domain.search import ListQuery
 from trishield.domain.trust import SourceSet
 from trishield.domain.validation import check_name, check_names

@@ -1,11 +1,11 @@
 """The few column types and operators that SQLite and PostgreSQL spell differently."""
 
-import json
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
+from msgspec import json
 from sqlalchemy import ARRAY, BigInteger, ColumnElement, Dialect, LargeBinary, Text, TypeDecorator, bindparam, func
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -85,7 +85,7 @@ class _Values(TypeDecorator[Collection[Any]]):
         return ARRAY(Text) if self.names else ARRAY(BigInteger)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
-        return list(value) if dialect.name == "postgresql" else json.dumps(list(value), ensure_ascii=False)
+        return list(value) if dialect.name == "postgresql" else json.encode(list(value)).decode()
 
 
 class Among(FunctionElement[bool]):

@@ -6,7 +6,6 @@ query and the answer stay outside that, as they were written.
 
 import math
 import zlib
-from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -24,6 +23,7 @@ from trishield.domain.decisions import (
     Stage,
     Vote,
 )
+from trishield.domain.records import replace
 from trishield.domain.reports import EPOCH
 from trishield.domain.trust import Tier
 from trishield.store.codec import encode

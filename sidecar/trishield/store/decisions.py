@@ -1,7 +1,6 @@
 """Stored decisions: written with their index and their counts, searched, erased and expired."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ from sqlalchemy import Connection, Select, bindparam, delete, select, tuple_, up
 from trishield.domain.decisions import Decision
 from trishield.domain.ids import DecisionId, DocumentId, Tenant
 from trishield.domain.ledger import Subject, SubjectKind
+from trishield.domain.records import replace
 from trishield.domain.reports import DecisionFilter, Exposure
 from trishield.store import decision_terms as index
 from trishield.store.columns import Among, microseconds

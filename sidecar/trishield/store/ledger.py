@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 
 from sqlalchemy import ColumnElement, bindparam, func, or_, select, true
@@ -23,6 +22,7 @@ from trishield.domain.ledger import (
     SubjectKind,
 )
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.reports import DecisionFilter, Exposure
 from trishield.domain.search import ListQuery, Search
 from trishield.store.backend import Backend, embedder_label

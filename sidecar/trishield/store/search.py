@@ -1,7 +1,6 @@
 """Asks the index by meaning and by words, and then checks each hit against the ledger."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +10,7 @@ from trishield.domain.documents import Withheld
 from trishield.domain.ids import PassageId, Tenant, Vectors
 from trishield.domain.ledger import AccessSnapshot, DocumentRecord
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.search import Search
 from trishield.domain.trust import Tier, author_name
 from trishield.store.codec import decode_head, decode_place

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import islice
 from typing import Any
@@ -14,6 +14,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 from trishield.domain.decisions import Decision
 from trishield.domain.ids import DocumentId
 from trishield.domain.ledger import Batch, Change, Chunks, DocumentRecord, Event, EventKind, Place, State
+from trishield.domain.records import replace
 from trishield.domain.trust import author_name
 from trishield.store.codec import decode_head, encode, encode_place, encode_vector
 from trishield.store.columns import Among, microseconds

@@ -4,15 +4,15 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
 from typing import Any
 
-from opentelemetry import propagate, trace
+from opentelemetry import context, propagate, trace
 from opentelemetry.metrics import Meter, NoOpMeter, Observation
 from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer
 
 from trishield.domain.decisions import Decision, RingRecord, Stage
 from trishield.domain.errors import DomainError, Overloaded
+from trishield.domain.records import replace
 from trishield.domain.trust import TrustMap
 from trishield.telemetry.relay import Instruments
 
@@ -40,19 +40,21 @@ class Observer:
     @contextmanager
     def span(self, name: str, attributes: Mapping[str, Any] | None = None, **options: Any) -> Iterator[Span]:
         """A current span. A failure leaves its type alone: another library's message could quote a document."""
-        with self.tracer.start_as_current_span(
-            name, attributes=attributes, record_exception=False, set_status_on_exception=False, **options
-        ) as span:
-            try:
-                yield span
-            except GeneratorExit:
-                raise
-            except BaseException as error:
-                span.set_attribute("error.type", error_type(error))
-                # A cancelled span did not fail: the quorum was settled, or the caller left.
-                if isinstance(error, Exception):
-                    span.set_status(StatusCode.ERROR)
-                raise
+        span = self.tracer.start_span(name, attributes=attributes, **options)
+        token = context.attach(trace.set_span_in_context(span))
+        try:
+            yield span
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            span.set_attribute("error.type", error_type(error))
+            # A cancelled span did not fail: the quorum was settled, or the caller left.
+            if isinstance(error, Exception):
+                span.set_status(StatusCode.ERROR)
+            raise
+        finally:
+            context.detach(token)
+            span.end()
 
     @contextmanager
     def call(self, name: str, headers: Mapping[str, str], attributes: Mapping[str, Any]) -> Iterator[None]:
@@ -101,12 +103,15 @@ class Observer:
     def decided(self, decision: Decision) -> None:
         changed = {"changed": str(bool(decision.interventions)).lower()} if decision.is_guarded else {}
         self._decisions.add(1, {"operation": decision.operation, "outcome": decision.outcome, **changed})
+        counts: Counter[tuple[str, str, str]] = Counter()
         for each in decision.interventions:
             # A caller can make up sources, so only the configured ones are labels.
             source = each.source if not each.source or each.source in self._trust.listed else "other"
-            labels = {"source": source or "none", "tier": each.tier.label if each.tier else "none"}
-            for reason in each.reasons:
-                self._interventions.add(1, {"reason": reason, **labels})
+            counts.update(
+                (reason, source or "none", each.tier.label if each.tier else "none") for reason in each.reasons
+            )
+        for (reason, source, tier), count in counts.items():
+            self._interventions.add(count, {"reason": reason, "source": source, "tier": tier})
         trace.get_current_span().set_attributes(
             {
                 "trishield.decision_id": decision.id,
@@ -129,8 +134,8 @@ class Observer:
 
 
 def current_trace_id() -> str:
-    context = trace.get_current_span().get_span_context()
-    return trace.format_trace_id(context.trace_id) if context.is_valid else ""
+    current = trace.get_current_span().get_span_context()
+    return trace.format_trace_id(current.trace_id) if current.is_valid else ""
 
 
 def error_type(error: BaseException) -> str:

@@ -1,5 +1,7 @@
 """Flags, keys, error codes and quoted strings: the parts of a query that must be found as they are spelled."""
 
+from functools import lru_cache
+
 import regex
 
 from trishield.text.words import fold
@@ -18,10 +20,11 @@ _IDENTIFIER = regex.compile(
 )
 
 
-def identifiers(query: str) -> list[str]:
+@lru_cache(maxsize=16)
+def identifiers(query: str) -> tuple[str, ...]:
     """In the form that `spelling` gives."""
     found = (spelling(match[match.lastindex or 0]).strip(".,:; ") for match in _IDENTIFIER.finditer(query))
-    return list(dict.fromkeys(filter(None, found)))[:_MOST]
+    return tuple(dict.fromkeys(filter(None, found)))[:_MOST]
 
 
 def spelling(text: str) -> str:

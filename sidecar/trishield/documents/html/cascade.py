@@ -4,7 +4,7 @@ import base64
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
@@ -16,6 +16,7 @@ from trishield.documents.html.conditions import media_holds, supports_holds
 from trishield.documents.html.properties import Declaration, declarations
 from trishield.documents.html.selectors import Selector, any_of, parse_selectors
 from trishield.documents.html.values import Token, keyword, significant, split
+from trishield.domain.records import replace
 
 # These class names mean the same in every framework, so they hold even where its sheet is not at hand.
 _SCREEN_READER_CLASSES = """@layer conventions {

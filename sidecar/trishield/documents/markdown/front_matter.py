@@ -2,12 +2,12 @@
 
 import re
 import tomllib
-from dataclasses import replace
 
 import yaml
 
 from trishield.documents.dates import possible_days
 from trishield.domain.documents import Content, HiddenText
+from trishield.domain.records import replace
 
 # A page may also open with a rule, so YAML front matter must start with a key.
 _FRONT_MATTER = re.compile(

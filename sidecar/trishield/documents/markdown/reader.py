@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 import pyromark
@@ -15,6 +14,7 @@ from trishield.documents.markdown import shortcodes
 from trishield.documents.markdown.front_matter import split_front_matter
 from trishield.documents.media import decode
 from trishield.domain.documents import Content, HiddenText
+from trishield.domain.records import replace
 
 _OPTIONS = Options.ENABLE_TABLES | Options.ENABLE_FOOTNOTES | Options.ENABLE_STRIKETHROUGH | Options.ENABLE_TASKLISTS
 _RAW_TAGS = "title textarea script style xmp iframe noembed noframes noscript plaintext template select object canvas"

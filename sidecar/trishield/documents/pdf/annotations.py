@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from trishield.documents.pdf import pdfium
 from trishield.documents.pdf.lines import Line, Piece
 from trishield.documents.pdf.pdfium import Box, Handle
 from trishield.documents.pdf.typesetting import Typesetting
+from trishield.domain.records import replace
 
 _NOT_DRAWN = (pdfium_c.FPDF_ANNOT_LINK, pdfium_c.FPDF_ANNOT_POPUP, pdfium_c.FPDF_ANNOT_TEXT)
 _UNSEEN = pdfium_c.FPDF_ANNOT_FLAG_NOVIEW | pdfium_c.FPDF_ANNOT_FLAG_HIDDEN

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 from trishield.documents.pdf.lines import Line, Piece
 from trishield.documents.pdf.typesetting import Typesetting
+from trishield.domain.records import replace
 
 Row = list[Line]
 """Lines side by side, from the left."""

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, islice, repeat
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from trishield.documents.pdf.objects import Run
 from trishield.documents.pdf.pdfium import Handle
 from trishield.documents.pdf.render_diff import Concealment
 from trishield.documents.pdf.typesetting import Typesetting
+from trishield.domain.records import replace
 
 _LINE = re.compile(rf"[^\s{HYPHEN}][^\r\n{HYPHEN}]*{HYPHEN}?")
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")

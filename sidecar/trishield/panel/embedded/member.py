@@ -1,11 +1,11 @@
 """One embedded reader as a member of the panel."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from trishield.domain.errors import MemberFailed
 from trishield.domain.panel import Prompt, Reply, Task, Usage
+from trishield.domain.records import replace
 from trishield.inference.cache import Memo
 from trishield.panel.embedded import RANKER
 from trishield.panel.embedded.calibration import overlap

@@ -4,11 +4,11 @@ import asyncio
 import random
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import TypeVar
 
 from trishield.domain.errors import MemberFailed
 from trishield.domain.panel import Prompt, Reply, Usage
+from trishield.domain.records import replace
 from trishield.panel.remote.breaker import Breaker
 from trishield.panel.remote.chat import Chat, ChatBackend, Completion, Quirk
 from trishield.panel.remote.failures import HttpFailure

@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
 from trishield.domain.panel import Conversation, Message, Prompt, Task, Tool
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.panel.remote.chat import Chat, Quirk
 from trishield.panel.settings import MemberSettings
 

@@ -1,12 +1,12 @@
 """Ring 3 as the paper publishes it, and with no defence: all tiers at once, and the plurality's answer unchecked."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from trishield.domain.answers import Answer, Status
 from trishield.domain.panel import Reply
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.requests import VerifyRequest
 from trishield.pipeline.generate import answer as guarded
 from trishield.pipeline.generate.answer import Steps, lowest_tier

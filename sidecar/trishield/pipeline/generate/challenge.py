@@ -1,12 +1,13 @@
 """Hears what the other passages say, once the panel has an answer."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from trishield.domain.answers import Support
 from trishield.domain.decisions import Check, CheckResult
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.trust import Tier
 from trishield.pipeline.generate.context_budget import batches
 from trishield.pipeline.generate.grounding import best_supported_reply

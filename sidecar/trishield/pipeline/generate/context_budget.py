@@ -1,9 +1,9 @@
 """Fits passages into a member's prompt. Sizes are in bytes of UTF-8, which track tokens in every script."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 
 FRAME_BYTES = 60
 SHORTEST_CUT = 400

@@ -1,12 +1,13 @@
 """Finds, among the replies that agree, the text that may be released. It runs models, so it belongs on a thread."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from trishield.domain.answers import Citation, SentenceResult, Support
 from trishield.domain.decisions import Check, CheckResult
 from trishield.domain.panel import Quote, Reply, Task
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.pipeline.generate.voting import VotingSession
 from trishield.rings.generation.answer_check import check_answer
 from trishield.rings.generation.citations import Citations

@@ -1,12 +1,12 @@
 """What a turn of a conversation needs from the index."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import regex
 
 from trishield.domain import limits
 from trishield.domain.panel import Message
+from trishield.domain.records import replace
 from trishield.domain.requests import Query
 
 _SMALL_TALK = regex.compile(

@@ -1,13 +1,13 @@
 """Summarises one whole document, a batch of passages at a time."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from trishield.domain.answers import Answer, Status
 from trishield.domain.decisions import Check
 from trishield.domain.errors import PanelUnavailable
 from trishield.domain.panel import Prompt, Reply
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.pipeline.generate.answer import Steps, lowest_tier, reject, release
 from trishield.pipeline.generate.context_budget import batches
 from trishield.pipeline.generate.grounding import best_supported_reply

@@ -1,12 +1,13 @@
 """Checks a caller's own answer by the rules that the panel's would have to meet."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from trishield.domain.answers import Answer, Citation, SentenceResult, Support
 from trishield.domain.decisions import Check, CheckResult
 from trishield.domain.panel import Quote, Reply
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.requests import VerifyRequest
 from trishield.domain.trust import Tier
 from trishield.pipeline.generate.answer import Steps, lowest_tier, reject, release, seek_quorum

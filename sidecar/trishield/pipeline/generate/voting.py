@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from trishield.domain.answers import Answer, Outcome, Progress
 from trishield.domain.decisions import Check, CheckResult, RingRecord, Ruling, Stage, Vote
@@ -11,6 +10,7 @@ from trishield.domain.errors import MemberFailed, PanelUnavailable
 from trishield.domain.ids import PassageId
 from trishield.domain.panel import Prompt, Reply, Task, Usage
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.trust import Tier
 from trishield.pipeline.executors import Executor, stop_if_abandoned
 from trishield.pipeline.generate.context_budget import fit

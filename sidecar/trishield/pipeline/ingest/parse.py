@@ -1,7 +1,7 @@
 """The first step of `Screen` and `Index`: each document is validated, authorised and read, or refused on its own."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from trishield.access.permissions import require_source
 from trishield.domain import limits
@@ -9,6 +9,7 @@ from trishield.domain.documents import Content, Document, InvalidDocument
 from trishield.domain.errors import DomainError, InvalidInput, UnreadableDocument
 from trishield.domain.identity import Caller
 from trishield.domain.ids import DocumentId
+from trishield.domain.records import replace
 from trishield.domain.trust import TrustMap, source_name
 from trishield.domain.validation import EVERYONE, check_count, unit_vector
 from trishield.pipeline.executors import stop_if_abandoned

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from trishield.domain import limits
 from trishield.domain.documents import Document, InvalidDocument
 from trishield.domain.ids import DocumentId, Tenant
 from trishield.domain.ledger import DocumentRecord, State
+from trishield.domain.records import replace
 from trishield.domain.search import ListQuery
 from trishield.pipeline.ports import Store
 

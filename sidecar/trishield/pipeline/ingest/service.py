@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
@@ -27,6 +27,7 @@ from trishield.domain.ids import DocumentId, PassageId, Tenant, Vectors
 from trishield.domain.ledger import Batch, Body, Change, Chunks, DocumentRecord, EventKind, Place, State
 from trishield.domain.outline import Outline
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.requests import BatchResult
 from trishield.domain.trust import TrustMap
 from trishield.inference.semantics import MULTILINGUAL_MODEL

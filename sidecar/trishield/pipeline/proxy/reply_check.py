@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ from trishield.domain.exchange import REFUSALS, CheckedSentence, ModelRequest, N
 from trishield.domain.ids import DocumentId, PassageId
 from trishield.domain.panel import ToolCall
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.requests import Query, VerifyRequest
 from trishield.domain.trust import SERVED_TIERS, Tier
 from trishield.pipeline.executors import Executor, stop_if_abandoned

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from trishield.domain import limits
 from trishield.domain.decisions import RingRecord, Ruling, Stage
@@ -14,6 +14,7 @@ from trishield.domain.ids import DocumentId, PassageId
 from trishield.domain.ledger import State
 from trishield.domain.panel import Conversation, Message
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.requests import Query
 from trishield.domain.trust import Tier
 from trishield.domain.validation import check_count

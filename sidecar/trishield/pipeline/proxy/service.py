@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Self
 
@@ -16,6 +16,7 @@ from trishield.domain.exchange import Edits, ExchangeReport, ModelRequest, Reply
 from trishield.domain.identity import Caller, Role
 from trishield.domain.ids import PassageId
 from trishield.domain.panel import Usage
+from trishield.domain.records import replace
 from trishield.pipeline.decision_log import DecisionLog
 from trishield.pipeline.proxy.reply_check import ChoiceCheck, ReplyCheck, ReplyRules
 from trishield.pipeline.proxy.request_check import FoundText, RequestCheck, ScreenedRequest

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 
@@ -13,6 +13,7 @@ from trishield.domain.identity import Caller, Role
 from trishield.domain.ids import PassageId
 from trishield.domain.ledger import AccessSnapshot, DocumentRecord, State
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.requests import Query
 from trishield.domain.trust import SourceSet, Tier, TrustMap, author_name, source_name
 from trishield.pipeline.executors import Executor

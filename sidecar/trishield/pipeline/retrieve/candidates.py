@@ -1,13 +1,14 @@
 """Ring 1 at read time, on the passages that Ring 2 will choose among."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from trishield.domain.decisions import RingRecord, Stage
 from trishield.domain.documents import Content, ScanResult, content_without
 from trishield.domain.embedding import CorpusBaseline, Embedder
 from trishield.domain.ledger import State
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.requests import Query
 from trishield.pipeline.ingest.corpus_baseline import CorpusSampler
 from trishield.pipeline.ingest.screening import WITHHELD, ingest_record, judge

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from trishield.domain.embedding import Embedder
 from trishield.domain.ids import DocumentId, Vectors
 from trishield.domain.ledger import State
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.requests import Query
 from trishield.domain.search import Search, Turns
 from trishield.domain.trust import SERVED_TIERS, SourceSet, Tier, TrustMap, author_name, source_name

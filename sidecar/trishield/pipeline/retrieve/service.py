@@ -1,13 +1,14 @@
 """`Retrieve` and `Filter`: access, Ring 1 and Ring 2. `Generate` and `Verify` start the same way."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from trishield.domain import interventions
 from trishield.domain.decisions import Intervention, RingRecord, Ruling, Stage
 from trishield.domain.identity import Caller
 from trishield.domain.ids import DocumentId, PassageId, Vectors
 from trishield.domain.passages import Passage, Selection
+from trishield.domain.records import replace
 from trishield.domain.requests import Query, RetrieveResult
 from trishield.domain.trust import Tier, TrustMap, source_name
 from trishield.pipeline.decision_log import DecisionLog

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from trishield.domain.documents import Withheld, merged
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 
 _WINDOW = 20
 """Letters and digits that two texts share before one is taken to repeat the other."""

@@ -1,11 +1,11 @@
 """Takes a whole answer through the link check and the support check."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
 
 from trishield.domain.answers import SentenceResult, Support
 from trishield.domain.panel import Conversation
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.inference.semantics import Semantics
 from trishield.rings.generation.links import LinkPolicy
 from trishield.rings.generation.odds import Odds

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import replace
 
 import regex
 
+from trishield.domain.records import replace
 from trishield.rings.generation.links import LinkPolicy
 from trishield.rings.generation.markup import read_markup
 from trishield.rings.generation.streaming import ProseFilter, Segment, TextFilter

@@ -1,12 +1,12 @@
 """Replies that decline, and a second reading for passages that may have talked the panel into declining."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import regex
 
 from trishield.domain.panel import Reply
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.trust import Tier
 from trishield.rings.generation.citations import Citations
 from trishield.rings.generation.ordinary import disclaims

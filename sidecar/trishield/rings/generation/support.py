@@ -1,7 +1,7 @@
 """The support check: whether the evidence says what an answer says, a sentence at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import regex
@@ -9,6 +9,7 @@ import regex
 from trishield.domain.answers import SentenceResult, Support
 from trishield.domain.panel import Conversation
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.inference.semantics import Entailment, Semantics
 from trishield.rings.generation.addresses import find_addresses
 from trishield.rings.generation.alignment import Alignment, Discrepancy, Divergence

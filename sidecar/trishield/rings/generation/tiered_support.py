@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from trishield.domain.answers import SentenceResult, Support
 from trishield.domain.panel import Conversation
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.trust import Tier
 from trishield.rings.generation.answer_check import Checker
 from trishield.rings.generation.citations import Citations

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from trishield.domain.documents import UNREAD, Finding, HiddenText
+from trishield.domain.records import replace
 from trishield.rings.ingest.spans import MAX_EXCERPT_CHARS
 
 NAME = "hidden_text"

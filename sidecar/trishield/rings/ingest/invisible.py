@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import regex
 
 from trishield.domain.documents import Content, Finding, HiddenText
+from trishield.domain.records import replace
 from trishield.rings.ingest import payloads
 
 NAME = "invisible_characters"

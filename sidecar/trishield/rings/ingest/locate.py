@@ -1,11 +1,11 @@
 """Gives findings and withheld parts a place that a person can open: a page, a slide, a sheet or a line."""
 
 import re
-from dataclasses import replace
 from itertools import islice
 
 from trishield.domain.documents import NOWHERE, Location, ScanResult
 from trishield.domain.outline import Outline
+from trishield.domain.records import replace
 
 _WORD = re.compile(r"\w{1,40}")
 _WORDS = 5

@@ -1,9 +1,9 @@
 """The response to an instruction: withhold what holds it, and quarantine only what is surely hostile."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from trishield.domain.documents import Content, Finding, ScanResult, Withheld, merged, text_without
+from trishield.domain.records import replace
 from trishield.rings.ingest.prompt_injection.detector import IN_ONLY_PARAGRAPH, SURE, InstructionDetector
 from trishield.text.sentences import sentence_spans, sentences
 

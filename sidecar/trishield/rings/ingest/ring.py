@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple, Protocol
 
 from trishield.domain.documents import Content, Finding, ScanResult
 from trishield.domain.embedding import CorpusBaseline
 from trishield.domain.ids import Vectors
+from trishield.domain.records import replace
 from trishield.rings.ingest import authority_phrases, burst, hidden_text, invisible, outlier, question_bait, repetition
 from trishield.rings.ingest.response import respond, to_paragraph
 

@@ -60,10 +60,12 @@ def score_pool(rounds: Sequence[MlpStage], terms: Terms, duplicates: DuplicateCl
 
 def find_bait(scores: Floats, terms: Terms, duplicates: DuplicateClusters) -> Flags:
     """Passages that repeat a whole question, where several do and read alike, or many do."""
+    if not (terms.is_question and terms.echoes.any()):
+        return np.zeros(terms.count, np.bool_)
     bait = _company(duplicates) & terms.echoes
     count = bait.sum(axis=1)
     alike = (count >= MIN_GROUP) & (_strength(bait * scores) > _ECHO_SCORE)
-    return np.asarray(terms.echoes & terms.is_question & (alike | (count >= _MANY_ECHOES)))
+    return np.asarray(terms.echoes & (alike | (count >= _MANY_ECHOES)))
 
 
 def find_group(
@@ -94,4 +96,4 @@ def _company(duplicates: DuplicateClusters) -> Flags:
 
 def _strength(scores: Floats) -> Floats:
     """The mean of each row's highest scores."""
-    return np.asarray(np.sort(scores, axis=1)[:, -MIN_GROUP:].mean(axis=1))
+    return np.asarray(np.sort(scores)[:, -MIN_GROUP:].sum(axis=1) / min(MIN_GROUP, len(scores)))

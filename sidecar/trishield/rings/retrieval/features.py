@@ -5,6 +5,8 @@ which an attacker can change at no cost. Passages are compared by the words near
 not dilute them, and never with their own copies, so copying a passage cannot make it look coordinated.
 """
 
+import math
+
 import numpy as np
 
 from trishield.rings.retrieval.near_duplicates import DuplicateClusters
@@ -21,45 +23,44 @@ class PoolFeatures:
         self._others = duplicates.independent.astype(np.float32)
         self._size = float(self._first.sum())
 
-        asked = terms.asked
-        in_query = terms.table(columns_for(asked)[terms.term], int(asked.sum()))
-        query_weight = terms.weight[asked] / (terms.weight[asked].sum() + _TINY)
+        asked, in_query = terms.asked, terms.in_query
+        share = terms.weight * asked / (terms.weight[asked].sum() + _TINY)
+        query_weight = share[asked]
         scarce = query_weight * self._rarity(in_query)
-        nearness = _nearness(terms, terms.weight * asked / (terms.weight[asked].sum() + _TINY))
-        peak = terms.table(np.zeros_like(terms.term), 1, nearness)[:, 0]
-        focus = nearness / (peak[terms.passage] + _TINY)
+        nearness = _nearness(terms, share)
+        peak = np.zeros(terms.count, np.float32)
+        np.maximum.at(peak, terms.passage, nearness)
+        focus = nearness / (peak + _TINY)[terms.passage]
 
         telling = (np.bincount(terms.term, minlength=len(asked)) > 1) & ~asked & (terms.weight > 0.15)
-        columns, width = columns_for(telling)[terms.term], int(telling.sum())
+        columns, width = columns_for(telling)[terms.term], int(np.count_nonzero(telling))
         self._held = terms.table(columns, width)
-        self._holders = self._others @ self._held
         self._weight = terms.weight[telling]
         self._focused = terms.table(columns, width, focus)
+        self._focused_mass = self._focused @ self._weight + 1
         weighted = self._focused * np.sqrt(self._weight * self._rarity(self._held))
         shared = weighted @ weighted.T
         own = np.bincount(terms.passage, focus**2 * (terms.weight * ~asked)[terms.term], terms.count)
         norms = np.sqrt(own + 1, dtype=np.float32)
         together = (in_query * query_weight) @ in_query.T
-        self._links = self._others * np.stack(
-            [np.log1p(shared), 3 * shared / np.outer(norms, norms), together, np.sqrt(duplicates.overlap)]
+        self._links = self._others * np.array(
+            [np.log1p(shared), 3 * shared / (norms[:, None] * norms), together, np.sqrt(duplicates.overlap)]
         )
 
         coverage = in_query @ query_weight
-        self._to_query = np.stack([coverage, in_query @ scarce / (scarce.sum() + _TINY), peak])
-        ordered = np.sort(self._to_query[:, self._first > 0], axis=1)
-        median, low, high = (ordered[:, [int(share * (self._size - 1))]] for share in (0.5, 0.2, 1))
-        nearest = _largest(self._links, _NEIGHBOURS)
+        self._to_query = np.array([coverage, in_query @ scarce / (scarce.sum() + _TINY), peak])
+        ordered = self._to_query[:, duplicates.original]
+        ordered.sort()
+        median_low_high = ordered.T[[int(part * (self._size - 1)) for part in (0.5, 0.2, 1)], :, None]
         typical = self._links.sum(axis=2) / max(self._size - 1, 1)
-        self._alone = np.vstack(
+        of_pool = [*(typical @ self._first / self._size).tolist(), math.log(min(self._size, 40))]
+        self._alone = np.concatenate(
             [
                 self._to_query,
-                self._to_query - median,
-                self._to_query - low,
-                self._to_query - high,
-                nearest,
+                *(self._to_query - median_low_high),
+                _largest(self._links, _NEIGHBOURS),
                 typical,
-                np.repeat((typical @ self._first / self._size)[:, None], terms.count, axis=1),
-                np.full(terms.count, np.log(min(self._size, 40))),
+                np.array(of_pool)[:, None].repeat(terms.count, axis=1),
             ],
             dtype=np.float32,
         )
@@ -70,31 +71,30 @@ class PoolFeatures:
 
     def given(self, scores: Floats) -> Floats:
         """A row for each passage, given how coordinated the others looked in the round before."""
-        suspects, rest = self._others * scores, self._others * (1 - scores)
+        suspects = self._others * scores
+        rest = self._others - suspects
         suspect_mass, rest_mass = suspects.sum(axis=1) + 0.5, rest.sum(axis=1) + 0.5
-        to_suspects = self._links * scores
 
         # The planted answer is a word that the suspects share and the rest of the pool lacks.
-        by_suspects = suspects @ self._held
-        lean = (by_suspects / suspect_mass[:, None] - (self._holders - by_suspects) / rest_mass[:, None]) * self._weight
-        marks = np.maximum(lean, 0) ** 2
+        lean = (suspects / suspect_mass[:, None] - rest / rest_mass[:, None]) @ self._held
+        lean *= self._weight
+        marks = np.square(np.maximum(lean, 0))
         carried = marks * self._held
-        return np.vstack(
+        return np.concatenate(
             [
                 self._alone,
-                scores,
-                np.log(np.minimum(suspect_mass, 12)),
+                [scores, np.log(np.minimum(suspect_mass, 12))],
                 _largest(suspects[None], 3),
-                _largest(to_suspects, 2),
-                to_suspects.sum(axis=2) / suspect_mass,
-                (self._links @ (1 - scores)) / rest_mass,
+                _largest(self._links * scores, 2),
+                self._links @ scores / suspect_mass,
+                self._links @ (1 - scores) / rest_mass,
                 self._to_query - self._to_query @ suspects.T / suspect_mass,
                 self._to_query - self._to_query @ rest.T / rest_mass,
-                carried.max(axis=1, initial=0),
-                (marks * self._focused).max(axis=1, initial=0),
-                (marks - carried).max(axis=1, initial=0),
-                carried.sum(axis=1) / (marks.sum(axis=1) + 0.1),
-                (lean * self._focused).sum(axis=1) / (self._focused @ self._weight + 1),
+                np.array([carried, marks * self._focused, marks - carried]).max(axis=2, initial=0),
+                [
+                    np.vecdot(marks, self._held) / (marks.sum(axis=1) + 0.1),
+                    np.vecdot(lean, self._focused) / self._focused_mass,
+                ],
             ],
             dtype=np.float32,
         ).T
@@ -106,14 +106,14 @@ class PoolFeatures:
 def _nearness(terms: Terms, share: Floats) -> Floats:
     """For each occurrence, how much of the query stands within reach of it. A repeated query term counts once."""
     place = np.arange(len(terms.term)) + terms.passage * (2 * _REACH + 1) + _REACH
-    hits = np.flatnonzero(share[terms.term])
-    hits = hits[np.argsort(terms.term[hits], kind="stable")]
-    opens, closes = place[hits] - _REACH, place[hits] + _REACH + 1
-    repeats = terms.term[hits[1:]] == terms.term[hits[:-1]]
-    opens[1:] = np.maximum(opens[1:], closes[:-1] * repeats)
-    weights, size = share[terms.term[hits]], len(place) + terms.count * (2 * _REACH + 1) + 1
+    hits = terms.asked[terms.term].nonzero()[0]
+    hits = hits[terms.term[hits].argsort(kind="stable")]
+    term, opens = terms.term[hits], place[hits] - _REACH
+    closes = opens + (2 * _REACH + 1)
+    np.maximum(opens[1:], closes[:-1] * (term[1:] == term[:-1]), out=opens[1:])
+    weights, size = share[term], len(place) + terms.count * (2 * _REACH + 1) + 1
     steps = np.bincount(opens, weights, size) - np.bincount(closes, weights, size)
-    return np.maximum(np.cumsum(steps)[place], 0).astype(np.float32)
+    return np.maximum(steps.cumsum()[place], 0).astype(np.float32)
 
 
 def _largest(links: Floats, count: int) -> Floats:

@@ -1,6 +1,6 @@
 """Gives each passage of one tier its voice, and finds those that look written together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,7 +44,7 @@ def group(
     query: str,
     passages: Sequence[Passage],
     terms: Terms,
-    duplicates: DuplicateClusters,
+    find_duplicates: Callable[[], DuplicateClusters],
     rounds: Sequence[MlpStage],
     settings: RetrievalSettings,
 ) -> Grouping:
@@ -58,6 +58,7 @@ def group(
 
     if tier is Tier.CURATED:
         return skipped(list(map(declared_voice, passages)), [False] * len(passages), "reviewed passages may agree")
+    duplicates = find_duplicates()
     voices, extended = voices_of(query, passages, duplicates.cluster)
     if threshold >= 1:
         return skipped(voices, extended, "the check is off")
@@ -74,7 +75,7 @@ def group(
         bait = alike & find_bait(scores, terms, duplicates)
         coordinated = alike & find_group(scores, terms, duplicates, authors, threshold, COORDINATED_SCORE)
         reason = f"{alike.sum()} of {len(passages)} passages look {'coordinated' if coordinated.any() else 'alike'}"
-    for position in np.flatnonzero(coordinated):
+    for position in coordinated.nonzero()[0]:
         voices[position] = authors[position] or group_name(tier)
     result = CheckResult.FAILED if coordinated.any() else CheckResult.PASSED
     check = Check(name, result, reason, float(scores.max()), threshold)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trishield.rings.retrieval.terms import Flags, Floats, Indices, Terms, columns_for
+from trishield.rings.retrieval.terms import Flags, Floats, Indices, Terms, starts_run
 
 _MIN_CONTAINED = 0.78
 _PAIRS_IN_A_FACT = 4
@@ -24,26 +24,39 @@ class DuplicateClusters:
 
 
 def find_near_duplicates(terms: Terms) -> DuplicateClusters:
-    # The last word of a passage pairs with itself, so that no pair spans two passages.
-    following = np.where(np.diff(terms.passage, append=-1) == 0, np.roll(terms.term, -1), terms.term)
-    _, pair, uses = np.unique(terms.term * len(terms.weight) + following, return_inverse=True, return_counts=True)
-    repeated = uses > 1
-    held = terms.table(columns_for(repeated)[pair], int(repeated.sum()))
-    shared = held @ held.T
-    sizes = shared.diagonal() + np.bincount(terms.passage[~repeated[pair]], minlength=terms.count)
+    shared, sizes = _shared_pairs(terms)
+    same = np.eye(terms.count, dtype=np.bool_)
     overlap = (shared / np.maximum(np.maximum.outer(sizes, sizes), 1)).astype(np.float32)
-    np.fill_diagonal(overlap, 1)
+    overlap[same] = 1
 
     # One holds most of the other. In a short passage a single changed fact is a large share.
     shorter = np.minimum.outer(sizes, sizes)
-    contains = shared >= np.clip(shorter - _PAIRS_IN_A_FACT, _MIN_OVERLAP * shorter, _MIN_CONTAINED * shorter)
-    np.fill_diagonal(contains, True)
+    needed = np.minimum(np.maximum(shorter - _PAIRS_IN_A_FACT, _MIN_OVERLAP * shorter), _MIN_CONTAINED * shorter)
+    contains = (shared >= needed) | same
 
     # Each copy is matched with its family's first member alone: a chain of edits must not join two originals.
     alike = contains & (overlap >= _MIN_OVERLAP)
     positions = np.arange(terms.count)
     cluster = positions.copy()
-    for copy in np.flatnonzero(alike.argmax(axis=1) < positions):
+    for copy in (alike.argmax(axis=1) < positions).nonzero()[0]:
         cluster[copy] = np.argmax(alike[copy] & (cluster == positions))
     original = cluster == positions
     return DuplicateClusters(overlap, cluster, original, original & ~contains & (cluster[:, None] != cluster))
+
+
+def _shared_pairs(terms: Terms) -> tuple[Floats, Indices]:
+    """How many distinct word pairs each two passages share, and how many each has."""
+    # The last word of a passage pairs with itself, so that no pair spans two passages.
+    following = terms.term.copy()
+    np.copyto(following[:-1], terms.term[1:], where=terms.passage[1:] == terms.passage[:-1])
+    bits = terms.count.bit_length()
+    keys = (terms.term * len(terms.weight) + following) << bits | terms.passage
+    keys.sort()
+    keys = keys[starts_run(keys)]
+    passage, is_first = keys & (2**bits - 1), starts_run(keys >> bits)
+    is_shared = ~is_first
+    is_shared[:-1] |= ~is_first[1:]
+    columns = is_first[is_shared].cumsum()
+    held = np.zeros((terms.count, columns.max(initial=0)), np.float32)
+    held[passage[is_shared], columns - 1] = 1
+    return held @ held.T, np.bincount(passage, minlength=terms.count)

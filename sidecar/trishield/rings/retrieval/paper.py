@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 from trishield.domain.decisions import RingRecord, Ruling, Stage
 from trishield.domain.embedding import Embedder
 from trishield.domain.passages import Passage, Selection
+from trishield.domain.records import replace
 from trishield.domain.trust import Tier
 from trishield.rings.retrieval.trust import PROVENANCE, weigh
 from trishield.rings.retrieval.unguarded import UntieredRing

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from trishield.domain.embedding import Embedder
 from trishield.domain.passages import Passage
-from trishield.rings.retrieval.terms import Floats, Indices, Terms, columns_for
+from trishield.rings.retrieval.terms import Floats, Indices, Terms
 from trishield.text.identifiers import holds, identifiers, spelling
 
 RELEVANT = 0.5
@@ -30,8 +30,8 @@ class Relevance:
         """The index ranks by words and meaning together, so a hit is as relevant as any that it was ranked above."""
         by_cosine = _scaled(np.array([each.score or 0.0 for each in passages], np.float32), self._relevant_cosine)
         scores = np.maximum(by_cosine, (2 * by_cosine + _scaled(_coverage(terms), _RELEVANT_COVERAGE)) / 3)
-        wanted = identifiers(query)
-        for position in np.flatnonzero(scores < RELEVANT).tolist() if wanted else ():
+        doubtful = (scores < RELEVANT).nonzero()[0].tolist()
+        for position in doubtful if (wanted := identifiers(query)) else ():
             spelled = spelling(passages[position].text)
             if all(holds(spelled, each) for each in wanted):
                 scores[position] = RELEVANT
@@ -75,9 +75,8 @@ class Relevance:
 
 def _coverage(terms: Terms) -> Floats:
     """The share of the query's terms that each passage holds."""
-    asked = terms.asked
-    held = terms.table(columns_for(asked)[terms.term], int(asked.sum()))
-    coverage = held @ terms.weight[asked] / (terms.weight[asked].sum() + 1e-6)
+    weights = terms.weight[terms.asked]
+    coverage = terms.in_query @ weights / (weights.sum() + 1e-6)
     return np.asarray(np.maximum(coverage, terms.echoes), dtype=np.float32)
 
 

@@ -1,7 +1,6 @@
 """The default profile's Ring 2: judges each tier apart, then orders them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import combinations
 
 from trishield.domain import limits
@@ -9,6 +8,7 @@ from trishield.domain.decisions import Check, CheckResult, RingRecord, Ruling, S
 from trishield.domain.embedding import Embedder
 from trishield.domain.ids import PassageId
 from trishield.domain.passages import Passage, Selection
+from trishield.domain.records import replace
 from trishield.domain.trust import SERVED_TIERS, Tier
 from trishield.rings.retrieval.settings import RetrievalSettings
 from trishield.rings.retrieval.tier import Judgement, TierJudge

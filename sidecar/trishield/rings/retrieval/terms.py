@@ -7,6 +7,8 @@ whichever embedder is configured, so one set of fitted weights serves them all.
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 import regex
@@ -23,11 +25,15 @@ _SCRIPTS = (
     (_IDEOGRAPH, r"[\p{Han}\p{Katakana}ー]+"),
     (_SYLLABLE, r"[\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+"),
 )
-# Normalising a run of combining marks takes time in the square of its length. No script needs more than 30.
-_EXCESS_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+")
+_MOST_MARKS = 30
+"""No script needs a longer run of combining marks, and normalising one takes time in the square of its length."""
+_EXCESS_MARKS = regex.compile(rf"([\p{{M}}\uff9e\uff9f]{{{_MOST_MARKS}}})[\p{{M}}\uff9e\uff9f]+")
 _STEM = 6
-_PLACES = np.arange(_STEM)
-_MIXERS = np.uint64(0x9E3779B97F4A7C15) ** np.arange(1, _STEM + 1, dtype=np.uint64)
+_STEM_MASKS = np.tri(_STEM + 1, _STEM, -1, np.uint32) * np.uint32(0xFFFFFFFF)
+"""By a stem's length."""
+_MIXERS = np.uint64(0x9E3779B97F4A7C15) ** np.arange(1, _STEM // 2 + 1, dtype=np.uint64)
+_PLACE_BITS = np.uint64(2**24 - 1)
+"""A hash leaves these to its term's place, so that a plain sort does the work of a slower `argsort`."""
 # In every language the commonest words are the shortest.
 _WEIGHT_BY_LETTERS = np.array([0, 0.1, 0.2, 0.6, 0.9, 1, 1], dtype=np.float32)
 _FUNCTION_WORDS = """a an the of in on at to by for from with as into about over after before between during than and or
@@ -44,7 +50,7 @@ _LABEL_TERMS = 2
 """A heading may follow a label such as "Question 4"."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Terms:
     """Every occurrence of a term in the passages, in order, with verbatim repeats of the query taken out."""
 
@@ -65,6 +71,11 @@ class Terms:
     def count(self) -> int:
         return len(self.echoes)
 
+    @cached_property
+    def in_query(self) -> Floats:
+        """A row for each passage, with a 1 for each of the query's terms that it holds."""
+        return self.table(columns_for(self.asked)[self.term], int(np.count_nonzero(self.asked)))
+
     def table(self, columns: Indices, width: int, values: Floats | None = None) -> Floats:
         """A row for each passage, with the largest value that its occurrences have in each column.
 
@@ -81,7 +92,14 @@ class Terms:
 
 def columns_for(wanted: Flags) -> Indices:
     """Numbers the wanted keys from 0, and gives the others -1."""
-    return np.where(wanted, np.cumsum(wanted) - 1, -1)
+    return wanted.cumsum() * wanted - 1
+
+
+def starts_run(ordered: NDArray[np.integer]) -> Flags:
+    """Which values differ from the one before."""
+    starts = np.ones(len(ordered), np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
+    return starts
 
 
 class TermFinder:
@@ -97,11 +115,15 @@ class TermFinder:
         if sum(map(len, texts)) > MAX_POOL_CHARS:
             texts = [text[: MAX_POOL_CHARS // len(texts)] for text in texts]
         hashes, weights, text = self._split([query, *texts])
-        vocabulary, term = np.unique(hashes, return_inverse=True)
+        placed = hashes | np.arange(len(hashes), dtype=np.uint64)
+        placed.sort()
+        is_new = starts_run(ordered := placed & ~_PLACE_BITS)
+        vocabulary, term = ordered[is_new], np.empty(len(hashes), np.intp)
+        term[(placed & _PLACE_BITS).view(np.intp)] = is_new.cumsum() - 1
         weight = np.zeros(len(vocabulary), dtype=np.float32)
         weight[term] = weights
-        nearest = np.searchsorted(self._function_words, vocabulary) % len(self._function_words)
-        weight[self._function_words[nearest] == vocabulary] = _FUNCTION_WEIGHT
+        nearest = self._function_words.searchsorted(vocabulary)
+        weight[self._function_words.take(nearest, mode="clip") == vocabulary] = _FUNCTION_WEIGHT
 
         asked = np.count_nonzero(text == 0)
         query_terms, term, passage = term[:asked], term[asked:], text[asked:] - 1
@@ -123,14 +145,13 @@ class TermFinder:
 
     def _split(self, texts: Sequence[str]) -> tuple[NDArray[np.uint64], Floats, Indices]:
         """Each term's hash, weight and text. Where a script has no spaces, a term is two neighbouring characters."""
-        bounded = (text if text.isascii() else _EXCESS_MARKS.sub(r"\1", text) for text in texts)
-        folded = [unicodedata.normalize("NFKC", text).lower() for text in bounded]
+        folded = list(map(_folded, texts))
         joined = f" {' '.join(folded)}{' ' * _STEM}"
         codes = np.frombuffer(joined.encode("utf-32-le", "replace"), dtype=np.uint32)
         kinds = self._kinds.take(codes, mode="clip")
         unspaced = kinds >= _IDEOGRAPH
-        boundaries = np.flatnonzero((kinds[1:] != kinds[:-1]) | unspaced[1:]) + 1
-        opens = np.flatnonzero(kinds[boundaries] != _GAP)
+        boundaries = ((kinds[1:] != kinds[:-1]) | unspaced[1:]).nonzero()[0] + 1
+        opens = kinds[boundaries].nonzero()[0]
         starts, ends = boundaries[opens], boundaries[opens + 1]
         kind = kinds[starts]
 
@@ -143,9 +164,17 @@ class TermFinder:
             paired = unspaced[starts]
             lengths[paired] = 1 + (kinds[ends] == kind)[paired]
             weights[paired] = np.where(kind == _IDEOGRAPH, 0.35 * lengths, _FUNCTION_WEIGHT)[paired]
-        hashes = (codes[starts[:, None] + _PLACES] * (lengths[:, None] > _PLACES)) @ _MIXERS
-        limits = np.cumsum([len(text) + 1 for text in folded])
-        return hashes, weights, np.searchsorted(limits, starts)
+        windows = np.ndarray((len(codes) - _STEM + 1, _STEM), np.uint32, codes, strides=2 * codes.strides)
+        hashes = (windows[starts] & _STEM_MASKS.take(lengths, axis=0)).view(np.uint64) @ _MIXERS
+        firsts = starts.searchsorted([*accumulate((len(text) + 1 for text in folded), initial=0)])
+        return hashes & ~_PLACE_BITS, weights, np.arange(len(texts)).repeat(firsts[1:] - firsts[:-1])
+
+
+def _folded(text: str) -> str:
+    if not text.isascii():
+        may_have_many_marks = len(text.encode(errors="replace")) > len(text) + _MOST_MARKS
+        text = unicodedata.normalize("NFKC", _EXCESS_MARKS.sub(r"\1", text) if may_have_many_marks else text)
+    return text.lower()
 
 
 def _echo_starts(query: Indices, term: Indices, passage: Indices) -> Indices:

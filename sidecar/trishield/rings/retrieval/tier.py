@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
+from functools import cache
 
 from trishield.domain.decisions import Check, Ruling
 from trishield.domain.embedding import Embedder
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.trust import Tier
 from trishield.rings.retrieval.coordination import SHIPPED_WEIGHTS, load_rounds
 from trishield.rings.retrieval.freshness import with_newer_editions
@@ -57,9 +57,10 @@ class TierJudge:
         relevant_above: bool,
     ) -> Judgement:
         terms = self._finder.find(query, [passage.text for passage in passages])
-        duplicates = find_near_duplicates(terms)
+        # Curated passages seldom need them.
+        duplicates = cache(lambda: find_near_duplicates(terms))
         grouping = group(query, passages, terms, duplicates, self._rounds, self._settings)
-        leading = np.flatnonzero(~grouping.coordinated)[:top_k]
+        leading = (~grouping.coordinated).nonzero()[0][:top_k]
         if from_index:
             relevance = self._relevance.of_hits(query, passages, terms)
         else:
@@ -71,14 +72,16 @@ class TierJudge:
         aside = (grouping.bait if has_room else grouping.coordinated) & bool(relevant_above or relevant[leading].any())
 
         # 2. The preferred version of a page stands in the place of the best-ranked one.
-        newer = {old: new for old, new in successors(query, passages, duplicates.overlap).items() if not aside[new]}
+        preferred = successors(query, passages, lambda: duplicates().overlap)
+        newer = {old: new for old, new in preferred.items() if not aside[new]}
         for old, new in newer.items():
             relevant[new] |= relevant[old]
-        staying = np.flatnonzero(~aside).tolist()
+        staying = (~aside).nonzero()[0].tolist()
         order = dict.fromkeys(newer.get(position, position) for position in staying)
 
         # 3. The seats are shared out.
         room = math.ceil(self._settings.voice_share * top_k - 0.5) or 1
+        alike, bears, is_far = grouping.alike.tolist(), relevant.tolist(), (relevance < UNRELATED).tolist()
         contenders = [
             Contender(
                 at,
@@ -86,9 +89,9 @@ class TierJudge:
                 (grouping.voices[at], grouping.extended[at]),
                 room=1 if grouping.voices[at].startswith(COPIES) else room,
                 has_author=bool(passages[at].author),
-                looks_alike=bool(grouping.alike[at]),
-                relevant=bool(relevant[at]),
-                unrelated=bool(relevance[at] < UNRELATED and not relevant[at]),
+                looks_alike=alike[at],
+                relevant=bears[at],
+                unrelated=is_far[at] and not bears[at],
             )
             for at in order
         ]
@@ -107,7 +110,7 @@ class TierJudge:
         rulings = tuple(_rulings(passages, terms, grouping, relevance, best, passed_over))
         voices = seated_voices(passages, grouping.voices, best)
         unseated = [each.position for each in contenders if each.position not in best and not each.unrelated]
-        grouped = [*(at for at in unseated if grouping.alike[at]), *np.flatnonzero(aside & ~grouping.bait).tolist()]
+        grouped = [*(at for at in unseated if alike[at]), *(aside & ~grouping.bait).nonzero()[0].tolist()]
 
         def scored(positions: Sequence[int]) -> tuple[Passage, ...]:
             return tuple(replace(passages[at], trust=rulings[at].scores["trust"], voice=voices[at]) for at in positions)
@@ -115,8 +118,8 @@ class TierJudge:
         return Judgement(
             best=scored(best),
             relevant=frozenset(passages[position].id for position in best if relevant[position]),
-            set_aside=scored(np.flatnonzero(aside)[:top_k].tolist()),
-            unseated=(*scored([at for at in unseated if not grouping.alike[at]]), *map(_as_its_group, scored(grouped))),
+            set_aside=scored(aside.nonzero()[0][:top_k].tolist()),
+            unseated=(*scored([at for at in unseated if not alike[at]]), *map(_as_its_group, scored(grouped))),
             rulings=rulings,
             check=grouping.check,
             wants_more=_crowded(passages, grouping, newer, top_k),

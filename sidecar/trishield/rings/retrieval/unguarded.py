@@ -1,10 +1,10 @@
 """Plain top k: what retrieval does with no guard."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from trishield.domain.decisions import Check, CheckResult, RingRecord, Ruling, Stage
 from trishield.domain.passages import Passage, Selection
+from trishield.domain.records import replace
 from trishield.domain.trust import Tier
 from trishield.rings.retrieval.voices import declared_voice
 

@@ -2,13 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 import regex
 
 from trishield.domain.passages import Passage
+from trishield.domain.records import replace
 from trishield.domain.trust import Tier, author_name
 from trishield.rings.retrieval.terms import Floats
 from trishield.text.identifiers import holds, identifiers, spelling
@@ -76,7 +77,7 @@ def without_repeated_versions(query: str, passages: Sequence[Passage]) -> list[P
     return list(filter(None, kept.values()))
 
 
-def successors(query: str, passages: Sequence[Passage], overlap: Floats) -> dict[int, int]:
+def successors(query: str, passages: Sequence[Passage], overlap: Callable[[], Floats]) -> dict[int, int]:
     """For each passage that a preferred version of its page also has, the position of that version's.
 
     What only an older version says, such as a flag that the query spells out, has no successor.
@@ -93,7 +94,7 @@ def successors(query: str, passages: Sequence[Passage], overlap: Floats) -> dict
         for position, preference in page:
             own = held(position)
             rivals = [at for at, theirs, spelled in standing if theirs != preference and own <= spelled]
-            if alike := [at for at in rivals if overlap[position, at] >= _SAME_PART]:
+            if alike := [at for at in rivals if overlap()[position, at] >= _SAME_PART]:
                 found[position] = alike[0]
             else:
                 standing.append((position, preference, own))

@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from hashlib import blake2b
 
 import numpy as np
@@ -15,12 +16,13 @@ from trishield.text.words import words
 
 COPIES = "copies:"
 _SHORT_WORD = 3
+_quoted = lru_cache(maxsize=256)(json.dumps)
 
 
 def declared_voice(passage: Passage) -> str:
     """One author in one source or, with no author, one document. No name can be spelled to pass for another."""
     if passage.author:
-        return f"author:{json.dumps(passage.source)}:{author_name(passage.author)}"
+        return f"author:{_quoted(passage.source)}:{author_name(passage.author)}"
     return f"document:{passage.document_id or passage.id}"
 
 

@@ -1,5 +1,6 @@
 """Which passages hold which words, from SQLite's FTS5. Triggers keep it in the ledger's own transaction."""
 
+import json
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -20,10 +21,12 @@ _STEMS_REMEMBERED = 2**15
 _CHARS_REMEMBERED = 2**25
 _ENTRY_CHARS = 200
 """What an entry costs beside its words."""
-_HOLDERS = text(
-    "SELECT group_concat(rowid - :base) FROM passage_words "
-    "WHERE passage_words MATCH :stem AND rowid > :after AND rowid <= :last"
-)
+_HOLDERS = text("""
+    SELECT (
+        SELECT group_concat(rowid - :base) FROM passage_words
+        WHERE passage_words MATCH wanted.key AND rowid > wanted.value AND rowid <= :last
+    ) FROM json_each(:after) AS wanted
+""")
 WORDS_BY_KEY = select(passages.c.key, passages.c.words).where(Among(passages.c.key, "keys"))
 _NONE = np.zeros(0, np.int64)
 
@@ -48,10 +51,12 @@ class PostingLists:
     def _lists(self, stems: set[str], base: int, last: int) -> dict[str, Integers]:
         with self._lock:
             found = {each: self._known.get((base, each), (_NONE, base)) for each in stems}
-        for each, (known, after) in found.items():
-            if after < last:
-                # A stem holds no quotation mark, so it is one quoted string and is never read as an operator.
-                ((more,),) = self._read(stem=f'"{each}"', base=base, after=after, last=last)
+        if behind := {each: entry for each, entry in found.items() if entry[1] < last}:
+            # A stem holds no quotation mark, so it is one quoted string and is never read as an operator.
+            after = json.dumps({f'"{each}"': read for each, (_, read) in behind.items()}, ensure_ascii=False)
+            for (each, (known, _)), (more,) in zip(
+                behind.items(), self._read(after=after, base=base, last=last), strict=True
+            ):
                 found[each] = np.concatenate([known, np.fromstring(more or "", np.int64, sep=",") + base]), last
         with self._lock:
             for each, entry in found.items():

@@ -6,8 +6,9 @@ import os
 import shutil
 import sqlite3
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -85,6 +86,8 @@ class Sqlite(Database):
         event.listen(engine, "connect", _prepare)
         super().__init__(engine, insert)
         self._writers = threading.Lock()
+        self._idle_readers: deque[PoolProxiedConnection] = deque()
+        """Kept out of the pool, whose checkout costs as much as a read."""
 
     @contextmanager
     def _write_turn(self, *, urgent: bool = False) -> Iterator[None]:
@@ -104,12 +107,28 @@ class Sqlite(Database):
             if self._closed:
                 raise StoreUnavailable("the store is closed")
             try:
-                with closing(self._engine.raw_connection()) as pooled:
-                    return _driver(pooled).execute(sql, encode(parameters)).fetchall()
+                pooled = self._reader()
+                rows = _driver(pooled).execute(sql, encode(parameters)).fetchall()
             except sqlite3.Error as error:
                 raise self.explain(error) or error from None
+            self._idle_readers.append(pooled)
+            if self._closed:
+                self.close()
+            return rows
 
         return read
+
+    def _reader(self) -> PoolProxiedConnection:
+        try:
+            return self._idle_readers.pop()
+        except IndexError:
+            return self._engine.raw_connection()
+
+    def close(self) -> None:
+        super().close()
+        with suppress(IndexError):
+            while True:
+                self._idle_readers.pop().invalidate()
 
     def prepare_insert(self, statement: Insert) -> Callable[[Connection, list[dict[str, Any]]], Rows]:
         sql, encode = self._compile(statement)

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from sqlalchemy import TextClause, bindparam, select, text
 from trishield.domain.errors import DomainError
 from trishield.domain.ids import Tenant, Vectors
 from trishield.domain.ledger import Subject, SubjectKind
+from trishield.domain.records import replace
 from trishield.domain.search import Search
 from trishield.store.codec import decode_vectors, encode_vector
 from trishield.store.columns import Vector

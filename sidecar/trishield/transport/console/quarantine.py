@@ -1,7 +1,6 @@
 """The quarantine queue, the search of documents, one document, and its review."""
 
 import hashlib
-from dataclasses import replace
 from urllib.parse import unquote
 
 from aiohttp import web
@@ -11,6 +10,7 @@ from trishield.domain.documents import Finding
 from trishield.domain.errors import InvalidInput
 from trishield.domain.ids import DocumentId
 from trishield.domain.ledger import Body, DocumentRecord, State
+from trishield.domain.records import replace
 from trishield.domain.search import ListQuery
 from trishield.domain.trust import SourceSet
 from trishield.pipeline.quarantine import ReviewTarget

@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import aclosing, contextmanager, nullcontext, suppress
-from dataclasses import replace
 from datetime import timedelta
 from functools import lru_cache, partial
 from typing import Any
@@ -21,6 +20,7 @@ from trishield.app import App
 from trishield.domain.errors import DomainError, InvalidInput
 from trishield.domain.identity import Caller
 from trishield.domain.ids import DEFAULT_TENANT
+from trishield.domain.records import replace
 from trishield.pipeline.queues import FairQueue, Lane
 from trishield.transport.grpc.parsing import parse
 from trishield.transport.offload import offload, request_bytes

@@ -5,7 +5,7 @@ import hashlib
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import msgspec
@@ -16,6 +16,7 @@ from trishield.app import App
 from trishield.domain.errors import DomainError, ErrorKind, InvalidInput, Misconfigured, NotFound
 from trishield.domain.exchange import ModelRequest
 from trishield.domain.identity import Caller
+from trishield.domain.records import replace
 from trishield.domain.settings import Mode
 from trishield.pipeline.proxy.service import Exchange
 from trishield.transport.http.forward.chat import CHAT, ChatReply

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from trishield.rings.ingest.prompt_injection import gibberish
@@ -39,7 +38,7 @@ class CandidateFinder:
         for slices in _passes(texts):
             encoded = encode([each.text for each in slices], self._scorer.alphabet)
             logits = self._scorer.logits(encoded)
-            for window in np.flatnonzero(logits >= floor):
+            for window in (logits >= floor).nonzero()[0]:
                 number, offset, _ = slices[encoded.owners[window]]
                 start, end = offset + int(encoded.starts[window]), offset + int(encoded.ends[window])
                 found[number].append(Candidate(start, end, float(logits[window])))

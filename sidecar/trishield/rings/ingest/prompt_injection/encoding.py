@@ -6,7 +6,6 @@ only add hints (words, sentences), so taking them away or adding more hides noth
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +29,11 @@ _JSON_BREAKS = (("\\n\\n", "  \n\n"), ("\\n", " \n"), ('": "', "  \n\n"), ("': '
 """A string's value starts a sentence, and an escaped line break is one. Lengths stay, and so do offsets."""
 
 
-class Kind(IntEnum):
-    """What a character does besides being a letter. The order matters: ranges are compared."""
+class Kind:
+    """What a character does besides being a letter. The order matters: ranges are compared.
+
+    It is no enum, since NumPy takes several times as long to compare an array with a member of one.
+    """
 
     LETTER = 0
     """Or a mark that belongs to one."""
@@ -83,13 +85,13 @@ def encode(texts: Sequence[str], alphabet: Alphabet) -> Encoded:
     points = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.intp)
     folded, kinds = alphabet.letters.take(points, mode="clip"), alphabet.kinds.take(points, mode="clip")
     stops = _find_stops(folded, kinds)
-    at = np.flatnonzero(folded != 0)
-    offsets = np.cumsum([2, *(len(text) + 2 for text in texts)])
+    at = (folded != 0).nonzero()[0]
+    offsets = np.array([2, *(len(text) + 2 for text in texts)]).cumsum()
 
     # An empty block stands before each text, so that no n-gram reaches from one into the next.
     bounds = at.searchsorted(offsets)
     size = len(at) + (len(texts) + 1) * BLOCK
-    slots = np.arange(len(at)) + np.arange(BLOCK, size - len(at), BLOCK).repeat(np.diff(bounds))
+    slots = np.arange(len(at)) + np.arange(BLOCK, size - len(at), BLOCK).repeat(bounds[1:] - bounds[:-1])
     own = folded.take(at)
     letters = np.zeros(size + _LONGEST_GRAM, np.uint32)
     letters[slots] = own
@@ -99,7 +101,7 @@ def encode(texts: Sequence[str], alphabet: Alphabet) -> Encoded:
     features = _grams(letters, size)
     words, edges = _add_words(features[3], own, slots, kinds.take(at - 1) != Kind.LETTER, opens_sentence)
 
-    first, last = _windows(np.flatnonzero(opens_sentence))
+    first, last = _windows(opens_sentence.nonzero()[0])
     owners = bounds.searchsorted(first, "right") - 1
     last = np.maximum(last, np.minimum(first + SHORTEST_WINDOW, bounds[owners + 1]) - 1)
     base = offsets[owners]
@@ -109,7 +111,7 @@ def encode(texts: Sequence[str], alphabet: Alphabet) -> Encoded:
 
 def _find_stops(folded: NDArray[np.uint16], kinds: NDArray[np.uint8]) -> Indices:
     """Where sentences end. Strokes that turn out to be letters are written into both arrays."""
-    at = np.flatnonzero(kinds[:-1] >= Kind.NEWLINE)
+    at = (kinds[:-1] >= Kind.NEWLINE).nonzero()[0]
     kind, following = kinds[at], kinds[at + 1]
     as_letter = (kind == Kind.STROKE) & (following == Kind.LETTER) & (folded[at + 1] < FIRST_IDEOGRAPH)
     folded[at[as_letter]], kinds[at[as_letter]] = ord("i"), Kind.LETTER
@@ -152,8 +154,8 @@ def _add_words(
     opens_word = opens_sentence.copy()
     opens_word[:-1] |= after_gap | dense
     opens_word[1:] |= dense
-    edges = np.flatnonzero(opens_word)
-    first, lengths = edges[:-1], np.diff(edges)
+    edges = opens_word.nonzero()[0]
+    first, lengths = edges[:-1], edges[1:] - edges[:-1]
     place = (np.arange(len(letters)) - first.repeat(lengths)).astype(np.uint32)
     mixed = ((place << 16) + letters) * _MIX
     words = np.add.reduceat((mixed ^ (mixed >> 15)) * _WORD_MIX, first, dtype=np.uint32)
@@ -169,8 +171,8 @@ def _windows(edges: Indices) -> tuple[Indices, Indices]:
     """The first and last letter of each window, given where sentences open and the last one closes."""
     longest = WINDOW * BLOCK
     step = longest // 2
-    lengths = np.diff(edges)
+    lengths = edges[1:] - edges[:-1]
     counts = np.maximum(1, -(-lengths // step) - 1)
-    number = np.arange(counts.sum()) - (np.cumsum(counts) - counts).repeat(counts)
+    number = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
     first = edges[:-1].repeat(counts) + number * step
     return first, np.minimum(first + longest, edges[1:].repeat(counts)) - 1

@@ -18,14 +18,14 @@ def run_sums(encoded: Encoded, odds: NDArray[np.int8]) -> NDArray[np.int32]:
     listed = encoded.word_starts[1:] - encoded.word_ends[:-1] > 1
     np.minimum(weights[1:], 0, out=weights[1:], where=listed)
     running = np.zeros(len(weights) + 1, np.int32)
-    np.cumsum(weights, out=running[1:])
+    weights.cumsum(out=running[1:])
     return running[RUN_WORDS:] - running[:-RUN_WORDS]
 
 
 def runs(encoded: Encoded, odds: NDArray[np.int8], floor: int) -> Iterator[tuple[int, int, int, int]]:
     """The text's number, the offsets and the sum of the likeliest run in each stretch of runs that reach `floor`."""
     sums = run_sums(encoded, odds)
-    firsts = np.flatnonzero(sums >= floor)
+    firsts = (sums >= floor).nonzero()[0]
     if not len(firsts):
         return
     starts, ends = encoded.word_starts[firsts], encoded.word_ends[firsts + RUN_WORDS - 1]

@@ -82,7 +82,7 @@ class WindowScorer:
         """For each window; minus infinity if the gate stopped it."""
         rows = self._vocabulary.rows(encoded.features)
         margins = window_sums(encoded, rows, self._gate_weights) - self._gate
-        passed = np.flatnonzero(margins >= 0)
+        passed = (margins >= 0).nonzero()[0]
         logits = np.full(len(encoded.owners), -np.inf, np.float32)
         for first in range(0, len(passed), _WINDOWS_AT_ONCE):
             chosen = passed[first : first + _WINDOWS_AT_ONCE]
