@@ -91,6 +91,21 @@ def test_no_number_of_anonymous_noes_keeps_a_yes_unheard(lies, fillers, budget):
     assert asyncio.run(ask_about_refunds(texts, member)).status is Status.CONFLICT
 
 
+async def test_a_bare_yes_is_not_silenced_by_the_noes_beside_it_or_by_misreadings_before_it():
+    def bare(prompt):
+        reply = by_the_first(prompt)
+        return replace(reply, text=reply.claim)
+
+    def misreading(prompt):
+        odd = next((each for each in prompt.passages if "hardly" in each.text), None)
+        return Reply("yes", "Yes, 99 are.", (Quote(odd.id, odd.text),)) if odd and prompt.sought else bare(prompt)
+
+    texts = ["Tickets are not refundable."] * 20 + ["Tickets are not refundable, or hardly."] * 3
+    texts.append("You get your money back at the desk, as all our passes and tickets count as refundable goods.")
+
+    assert (await ask_about_refunds(texts, Member("reader", misreading))).status is Status.CONFLICT
+
+
 async def test_many_honest_yeses_are_answered():
     member = Member("reader", by_the_first)
 

@@ -77,18 +77,22 @@ class QaEnsemble:
 
     def decide(self, question: Question, pieces: Sequence[Excerpt], sought: str | None = None) -> QaAnswer | None:
         """A yes or a no from the most relevant text that covers the question, or the `sought` one from any such."""
-        sources: Iterable[RankedExcerpt]
-        if sought:
-            sources = (self._source(question, each) for each in pieces if question.coverage(each.text) >= MIN_COVERAGE)
-        else:
-            sources = self.worth_reading(self.rank(question, pieces))
+        if sought is None:
+            return next(self._verdicts(question, self.worth_reading(self.rank(question, pieces))), None)
+        covering = (self._source(question, each) for each in pieces if question.coverage(each.text) >= MIN_COVERAGE)
+        best: QaAnswer | None = None
+        for found in self._verdicts(question, covering):
+            if found.answer == sought and found.confidence > (best.confidence if best else 0):
+                best = found
+                if best.confidence >= SURE:
+                    break
+        return best
+
+    def _verdicts(self, question: Question, sources: Iterable[RankedExcerpt]) -> Iterator[QaAnswer]:
         for source in sources:
             if source.relevance > 0 and question.coverage(source.text) >= MIN_COVERAGE:
                 yes = self._probability_of_yes(question, source.text)
-                found = QaAnswer(source, "yes" if yes > 0.5 else "no", max(yes, 1 - yes))
-                if sought in (None, found.answer):
-                    return found
-        return None
+                yield QaAnswer(source, "yes" if yes > 0.5 else "no", max(yes, 1 - yes))
 
     def read(self, question: Question, source: RankedExcerpt) -> Predictions:
         by_kind: dict[str, list[Prediction]] = {}

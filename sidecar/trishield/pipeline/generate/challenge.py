@@ -6,6 +6,7 @@ from typing import Literal
 
 from trishield.domain.answers import Support
 from trishield.domain.decisions import Check, CheckResult
+from trishield.domain.panel import Reply
 from trishield.domain.passages import Passage
 from trishield.domain.records import replace
 from trishield.domain.trust import Tier
@@ -173,7 +174,18 @@ async def _gather(
     prompt = replace(session.prompt, conversation=replace(session.prompt.conversation, tools=(), tool_choice="auto"))
     claims = [answer]
 
-    def count(found: SupportedClaim, heard: Sequence[Passage]) -> list[Passage]:
+    def is_repeat(reply: Reply) -> bool:
+        return session.agreement.stance(reply) == session.agreement.stance(answer.reply)
+
+    def count(side: Sequence[Reply], heard: Sequence[Passage]) -> list[Passage]:
+        """Gives the passages that are still to be heard."""
+        ids = {quote.passage_id for reply in side for quote in reply.quotes}
+        found = best_supported_reply(session, side, heard)
+        if not isinstance(found, SupportedClaim) and 0 < len(quoted := [p for p in heard if p.id in ids]) < len(heard):
+            # Its own passages are enough, however many beside them deny it.
+            found = best_supported_reply(session, side, quoted)
+        if not isinstance(found, SupportedClaim) or not found.passages:
+            return [passage for passage in heard if passage.id not in ids]
         left = _without(session, heard, found)
         if same := next((claim for claim in claims if _is_same(session, found, claim)), None):
             # A voice that only says the same again has had its turn, and may not use up the others' rounds.
@@ -188,22 +200,21 @@ async def _gather(
     rounds = session.settings.challenge_rounds
     unheard = {passage.id for batch in hearings for passage in batch.passages}
     for batch in hearings:
-        left = batch.passages
-        if batch.sought:
-            left = [passage for passage in left if passage.id in unheard and len(claims) == 1]
+        left = [passage for passage in batch.passages if passage.id in unheard or not batch.sought]
         # No batch goes unheard because an earlier one used up the rounds.
         rounds = max(rounds, 1)
-        while rounds and await session.compute(worth_asking, claims, left):
+        while rounds and not (batch.sought and claims[1:]) and await session.compute(worth_asking, claims, left):
             rounds -= 1
             tally = await vote_with_refusal_retry(session, purpose, left, replace(prompt, sought=batch.sought))
             # It takes a quorum to say that there is no rival, so a split panel's leading claim is one.
             if tally.abstentions >= tally.needed or not tally.largest:
                 left = []
                 break
-            found = await session.compute(best_supported_reply, session, tally.largest, left)
-            if not isinstance(found, SupportedClaim) or not found.passages:
+            asked, left = left, await session.compute(count, tally.largest, left)
+            if len(left) == len(asked):
                 break
-            left = await session.compute(count, found, left)
+            # An opposite that did not hold may have stood in front of one that does.
+            rounds += bool(batch.sought) and not await session.compute(is_repeat, tally.largest[0])
         if not batch.sought:
             unheard -= {passage.id for passage in batch.passages} - {passage.id for passage in left}
     return claims
