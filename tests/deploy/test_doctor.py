@@ -6,6 +6,7 @@ import yaml
 from support.hosted import error
 from support.llm import FakeLLM, call_tool, read
 from support.parts import ROOT, free_port
+from trishield import resources
 from trishield.cli import doctor_checks
 
 
@@ -15,7 +16,7 @@ def examine(tmp_path, monkeypatch):
     manifest = yaml.safe_load((ROOT / "deploy/kubernetes/deployment.yaml").read_text())
     limit = manifest["spec"]["template"]["spec"]["initContainers"][0]["resources"]["limits"]["memory"]
     (tmp_path / "memory.max").write_text(str(int(limit.removesuffix("Gi")) * 2**30))
-    monkeypatch.setattr(doctor_checks, "_MEMORY_LIMIT", tmp_path / "memory.max")
+    monkeypatch.setattr(resources, "_MEMORY_LIMITS", [tmp_path / "memory.max"])
 
     async def examine(**config):
         (path := tmp_path / "config.yaml").write_text(yaml.safe_dump({"panel": []} | config))
@@ -44,11 +45,12 @@ async def test_it_names_each_fault(examine):
         ("user tokens", "FAILED", "jwt.jwks_url"),
         ("permissions authority", "FAILED", "no usable reply"),
         ("upstream", "FAILED", "did not reply"),
-        ("memory", "warning", "6,144 MiB of the container's 2,048"),
+        ("memory", "warning", "the file parsers 6,144"),
     ]:
         assert found[part].startswith(state) and words in found[part], found[part]
 
 
 async def test_the_kubernetes_parsers_fit_the_pods_limit(examine):
     config = yaml.safe_load((ROOT / "deploy/kubernetes/config.yaml").read_text())
-    assert (await examine(documents=config["documents"]))["memory"].startswith("ok")
+    assert (await examine(documents=config["documents"], workers=config["workers"]))["memory"].startswith("ok")
+    assert (await examine(documents=config["documents"], workers=4))["memory"].startswith("warning")

@@ -31,9 +31,11 @@ from trishield.inference.embedding import build_embedder
 from trishield.panel import build_panel
 from trishield.panel.remote.member import RemoteMember
 from trishield.pipeline.ports import PanelMember
+from trishield.resources import usable_memory
 from trishield.rings.ingest import build_ingest_ring
 from trishield.store import open_store, stored_identity
 from trishield.telemetry.providers import configured_exporters
+from trishield.transport.workers.pool import worker_bytes, worker_count
 
 _PASSAGE = Passage(PassageId("probe"), DocumentId("probe"), "The shop opens at nine.")
 # With the options that callers send and some models refuse.
@@ -41,8 +43,6 @@ _OPTIONS = Conversation("Be brief.", (Message("assistant", "Hello."),), max_toke
 _PROBE = Prompt(Task.ANSWER, "When does the shop open?", (_PASSAGE,), _OPTIONS)
 _TOOL = Tool("opening_hours", "Looks up when the shop opens.")
 _TOOL_PROBE = replace(_PROBE, conversation=Conversation(tools=(_TOOL,), tool_choice="required"))
-_MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
-_SERVER_MIB = 768
 
 
 class Health(StrEnum):
@@ -149,14 +149,14 @@ async def _upstream(url: str) -> str:
 
 
 async def _memory(settings: Settings) -> str:
-    try:
-        limit = int(await asyncio.to_thread(_MEMORY_LIMIT.read_text)) // 2**20
-    except (OSError, ValueError):
-        raise _Skipped("no container limit was found") from None
+    limit, workers = usable_memory() // 2**20, worker_count(settings)
+    own = workers * worker_bytes(settings) // 2**20
     parsers = settings.documents.workers * settings.documents.memory_mib
-    summary = f"the file parsers may take {parsers:,} MiB of the container's {limit:,}"
-    if parsers + _SERVER_MIB > limit:
-        raise _Warning(f"{summary}, so one file could get it killed; lower documents.workers or documents.memory_mib")
+    summary = f"of {limit:,} MiB, the server's processes may take {own:,} and the file parsers {parsers:,}"
+    if own + parsers > limit:
+        raise _Warning(
+            f"{summary}, so one file could get it killed; lower workers, documents.workers or documents.memory_mib"
+        )
     return summary
 
 

@@ -35,8 +35,11 @@ def worker_count(settings: Settings) -> int:
     """By default one for each core, as far as they fit in half of the memory: the rest is for parsers and the panel."""
     if settings.workers:
         return settings.workers
-    each = _WORKER_BYTES + index_bytes(settings.store, settings.data)
-    return max(1, min(usable_cores(), usable_memory() // 2 // each, _MOST_BY_DEFAULT))
+    return max(1, min(usable_cores(), usable_memory() // 2 // worker_bytes(settings), _MOST_BY_DEFAULT))
+
+
+def worker_bytes(settings: Settings) -> int:
+    return _WORKER_BYTES + index_bytes(settings.store, settings.data)
 
 
 @dataclass(eq=False)
