@@ -11,7 +11,7 @@ class GenerationSettings(Section):
     challenge: bool = True
     """Ask again without the passages that assert an answer from standard text, to hear what the others say."""
     challenge_rounds: int = Field(default=3, ge=1, le=10)
-    """The most rounds in one challenge."""
+    """The rounds of one challenge. Once they are used up, each further batch of passages still gets one."""
     voice_ratio: float = Field(default=2.0, gt=1.0)
     """A claim beats a rival if it has this many times as many voices. Anything closer is a `CONFLICT`."""
     least_confidence: float = Field(default=0.38, ge=0.0, le=1.0)
