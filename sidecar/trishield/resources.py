@@ -1,5 +1,6 @@
-"""What the container lets this process use."""
+"""What the container lets this process use, and how it keeps its heap."""
 
+import gc
 import os
 from functools import cache
 from pathlib import Path
@@ -19,3 +20,10 @@ def usable_memory() -> int:
     limits = (path.read_text().strip() for path in _MEMORY_LIMITS if path.exists())
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return min([physical, *(int(limit) for limit in limits if limit.isdecimal())])
+
+
+def settle_heap() -> None:
+    """For when start-up is over. What it made lives for good, and a collection that walked it would stall a call."""
+    gc.freeze()
+    # A call makes thousands of objects and hardly any cycles.
+    gc.set_threshold(10_000)

@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import ByteLevelBPETokenizer, Tokenizer, processors
 
 from trishield.domain.errors import Misconfigured
-from trishield.resources import usable_cores
+from trishield.inference.sessions import open_session
 
 Floats = NDArray[np.float32]
 
@@ -33,7 +32,7 @@ class _Transformer:
         self.config = read_config(model)
         self.word_vectors = np.asarray(np.load(self.folder / "words.npy", mmap_mode="r"))
         self._max_tokens = max_tokens
-        self._encoder = _session(self.folder / "encoder.onnx")
+        self._encoder = open_session(self.folder / "encoder.onnx", threaded=True, arena=False)
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -58,7 +57,7 @@ class Encoder(_Transformer):
 class EncoderDecoder(_Transformer):
     def __init__(self, model: str, max_tokens: int) -> None:
         super().__init__(model, max_tokens)
-        self._decoder = _session(self.folder / "decoder.onnx")
+        self._decoder = open_session(self.folder / "decoder.onnx", threaded=True, arena=False)
         self._inputs = [each.name for each in self._decoder.get_inputs()]
 
     def read(self, text: str) -> Callable[[int], Floats]:
@@ -121,13 +120,3 @@ def _write_tokenizer(model: str, config: dict[str, Any], path: Path) -> None:
     end, start = ((token, tokenizer.token_to_id(token)) for token in ("</s>", "<s>"))
     tokenizer.post_processor = processors.RobertaProcessing(end, start, add_prefix_space=False)
     tokenizer.save(str(path))
-
-
-def _session(graph: Path) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = min(usable_cores(), 4)
-    options.enable_mem_pattern = False
-    # An arena would keep what the longest text needed, for each thread that ran one at the same time.
-    options.enable_cpu_mem_arena = False
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])

@@ -33,16 +33,16 @@ _SPELLED = re.compile(
     rf"(?:(?:{_BELOW_100}|\d{{1,15}}(?:\.\d{{1,9}})?|a)(?: {_SCALE}(?:(?: and)? {_BELOW_100})?){{1,6}}"
     rf"|(?<!\d )(?<!per )(?:{_BELOW_100}))"
 )
-_MAY_HOLD_ONE = re.compile(rf"\d|\b(?:{_OPENINGS}|{'|'.join(word[:3] for word in (*MONTHS, *_SCALES))})")
+_DIGIT, _OTHER_DIGIT = re.compile("[0-9]"), regex.compile(r"[^\D0-9]")
 _HAN = regex.compile(rf"(?:\d{{1,15}}(?:\.\d{{1,9}})?(?=[百千万億亿]))?[{_HAN_DIGITS}{''.join(_HAN_SCALES)}]{{1,16}}")
-_GROUPED = regex.compile(r"(?<![\d.,])\d{1,3}(?:,\d{3})+(?!\d)")
-_ISO_DATE = regex.compile(r"(?<!\d)(\d{4})[-/](0?[1-9]|1[0-2])[-/](\d{1,2})(?!\d)")
+_GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:,\d{3})+(?!\d)")
+_ISO_DATE = re.compile(r"(?<!\d)(\d{4})[-/](0?[1-9]|1[0-2])[-/](\d{1,2})(?!\d)")
 _HAN_MONTH = regex.compile(r"(?<!\d)(0?[1-9]|1[0-2])月")
-_SHORT_MONTH = regex.compile(r"\b(jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b\.?")
-_CLOCK = regex.compile(r"\b(\d{1,2})(?::(\d\d))? ?([ap])\.?m\b\.?")
-_MONTH_FIRST = regex.compile(rf"\b({'|'.join(MONTHS)}) (?:the )?(\d\d?)(?![\d:]|[.,]\d)")
+_SHORT_MONTH = re.compile(r"\b(jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b\.?")
+_CLOCK = re.compile(r"\b(\d{1,2})(?::(\d\d))? ?([ap])\.?m\b\.?")
+_MONTH_FIRST = re.compile(rf"\b({'|'.join(MONTHS)}) (?:the )?(\d\d?)(?![\d:]|[.,]\d)")
 _SHORT_SCALE = regex.compile(
-    r"(?<![\w.])(?:(\d{1,15}(?:\.\d{1,9})?)(k|bn|mn)|(?<=\p{Sc})(\d{1,15}(?:\.\d{1,9})?) ?([mb]))\b"
+    r"(?=\d)(?<![\w.])(?:(\d{1,15}(?:\.\d{1,9})?)(k|bn|mn)|(?<=\p{Sc})(\d{1,15}(?:\.\d{1,9})?) ?([mb]))\b"
 )
 _SHORT_SCALES = {"k": "thousand", "m": "million", "mn": "million", "b": "billion", "bn": "billion"}
 _CURRENCY_FIRST = regex.compile(r"(\p{Sc}|\b(?:usd|eur|gbp|jpy)) ?(\d[\d.]{0,30}(?<!\.))")
@@ -54,17 +54,18 @@ _PADDING = regex.compile(
 
 def in_digits(text: str) -> str:
     """`text` is already case-folded. A figure comes before its currency or month, as before any other unit."""
-    if text.isascii() and not _MAY_HOLD_ONE.search(text):
-        return text
     if not text.isascii():
-        text = regex.sub(r"[^\D0-9]", lambda digit: str(unicodedata.decimal(digit[0], 0)), text)
+        text = _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0], 0)), text)
         text = _HAN.sub(lambda number: _total(regex.findall(r"[\d.]+|.", number[0])), text)
         text = _HAN_MONTH.sub(lambda month: f" {MONTHS[int(month[1]) - 1]} ", text)
-    text = _GROUPED.sub(lambda number: number[0].replace(",", ""), text)
-    text = _ISO_DATE.sub(lambda date: f"{date[3]} {MONTHS[int(date[2]) - 1]} {date[1]}", text)
+    if _DIGIT.search(text):
+        text = _GROUPED.sub(lambda number: number[0].replace(",", ""), text)
+        text = _ISO_DATE.sub(lambda date: f"{date[3]} {MONTHS[int(date[2]) - 1]} {date[1]}", text)
+        text = _SHORT_SCALE.sub(lambda short: f"{short[1] or short[3]} {_SHORT_SCALES[short[2] or short[4]]}", text)
     text = _SHORT_MONTH.sub(lambda short: next(month for month in MONTHS if month.startswith(short[1])), text)
-    text = _SHORT_SCALE.sub(lambda short: f"{short[1] or short[3]} {_SHORT_SCALES[short[2] or short[4]]}", text)
     text = _SPELLED.sub(lambda number: _total(number[0].replace("-", " ").split()), text)
+    if not _DIGIT.search(text):
+        return text
     text = _CLOCK.sub(lambda time: f"{int(time[1]) % 12 + 12 * (time[3] == 'p')}:{time[2] or '00'}", text)
     return _MONTH_FIRST.sub(r"\2 \1", _PADDING.sub("", _CURRENCY_FIRST.sub(r" \2 \1 ", text)))
 

@@ -1,5 +1,6 @@
 """The tokeniser, the stemmer and the stop list."""
 
+import re
 import threading
 import unicodedata
 from functools import lru_cache
@@ -17,13 +18,20 @@ STOP_WORDS = frozenset(
     les est et du une het een van 的 是 了 在""".split()  # noqa: SIM905
 )
 
+_WORDS = r"(?:(?<![\w{dash}])-)?\d++(?:[.:,]\d++)*+|{unspaced}{letter}++[+#]*+|[%{currency}<>≤≥]"
 _WORD = regex.compile(
-    r"(?:(?<![\w\p{Pd}])-)?\d++(?:[.:,]\d++)*+|\p{Han}|[\p{Katakana}ー]++|\p{Hiragana}++"
-    r"|[[\p{L}\p{M}]--[\p{Han}\p{Katakana}\p{Hiragana}]]++[+#]*+|[%\p{Sc}<>≤≥]",
+    _WORDS.format(
+        dash=r"\p{Pd}",
+        unspaced=r"\p{Han}|[\p{Katakana}ー]++|\p{Hiragana}++|",
+        letter=r"[[\p{L}\p{M}]--[\p{Han}\p{Katakana}\p{Hiragana}]]",
+        currency=r"\p{Sc}",
+    ),
     regex.V1,
 )
+_ASCII_WORD = re.compile(_WORDS.format(dash="-", unspaced="", letter="[A-Za-z]", currency="$"), re.ASCII)
+"""Three times as fast."""
 _ACCENT = regex.compile(r"(?<=\p{Latin})\p{M}+|\p{Cf}")
-_ABBREVIATION_PLURAL = regex.compile(r"(?<=^[b-df-hj-np-rtv-xz]{2,6})s$")
+_ABBREVIATION_PLURAL = re.compile(r"[b-df-hj-np-rtv-xz]{2,6}s")
 _STEMMERS = threading.local()
 
 
@@ -37,7 +45,7 @@ def fold(text: str) -> str:
 
 def tokens(folded: str) -> list[str]:
     """Words, numbers and the signs that qualify a number. In Chinese, each character is a word."""
-    return _WORD.findall(folded)
+    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
 
 
 def words(text: str) -> list[str]:
@@ -50,7 +58,8 @@ def _stem(word: str) -> str:
     if not hasattr(_STEMMERS, "english"):
         _STEMMERS.english = Stemmer.Stemmer("english", 0)
     # The stemmer leaves the plural of an abbreviation such as "VPNs" alone.
-    return _ABBREVIATION_PLURAL.sub("", _STEMMERS.english.stemWord(word))
+    stemmed: str = _STEMMERS.english.stemWord(word)
+    return stemmed[:-1] if _ABBREVIATION_PLURAL.fullmatch(stemmed) else stemmed
 
 
 def stem(word: str) -> str:

@@ -96,7 +96,6 @@ async def _reload_when(
 
 async def _serve(settings: "Settings", read: "Callable[[], Settings]") -> None:
     import asyncio
-    import gc
     import logging
     import signal
     import threading
@@ -104,6 +103,7 @@ async def _serve(settings: "Settings", read: "Callable[[], Settings]") -> None:
     from trishield.app import open_app
     from trishield.cli.discovery import advertised
     from trishield.cli.folder import remember
+    from trishield.resources import settle_heap
     from trishield.transport.listeners import listening
     from trishield.transport.workers.pool import WorkerPool, worker_count
 
@@ -119,8 +119,7 @@ async def _serve(settings: "Settings", read: "Callable[[], Settings]") -> None:
         reloading = asyncio.create_task(_reload_when(reload, app.reloader, pool, read))
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        # What start-up made lives for good; a full collection that walked it would stall a call for tens of ms.
-        gc.freeze()
+        settle_heap()
         expiry = asyncio.create_task(app.decisions.expire_forever())
         # Not awaited: a server that only filters must not wait for, or fail with, the download of Ring 3's model.
         threading.Thread(target=_fetch_support_model, daemon=True).start()

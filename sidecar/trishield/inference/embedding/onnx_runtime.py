@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
@@ -19,6 +18,7 @@ from trishield.domain.ids import Vectors
 from trishield.inference.embedding.settings import DEFAULT_MODEL
 from trishield.inference.embedding.tokens import UncasedWordPieceTokens
 from trishield.inference.encoder import mapped
+from trishield.inference.sessions import open_session
 from trishield.resources import usable_cores
 
 _EXPORT = "Xenova/all-MiniLM-L6-v2"
@@ -43,7 +43,7 @@ class OnnxEmbedder(UncasedWordPieceTokens):
         self._model = model = folder / _FILES[precision]
         self.token_vectors = mapped(f"{model.resolve().name}.tokens.npy", lambda: _read_token_table(model))
         self.dimension: int = self.token_vectors.shape[1]
-        self._session = _session(model, threads=1)
+        self._session = open_session(model)
         self._cores = ThreadPoolExecutor(min(usable_cores(), 16), "embed")
         self._alone, self._busy_until = threading.Lock(), 0.0
 
@@ -66,7 +66,7 @@ class OnnxEmbedder(UncasedWordPieceTokens):
 
     @cached_property
     def _threaded(self) -> Any:
-        return _session(self._model, min(usable_cores(), 4)) if usable_cores() > 1 else self._session
+        return open_session(self._model, threaded=True) if usable_cores() > 1 else self._session
 
     def _embed_one(self, session: Any, tokens: NDArray[np.int64]) -> Vectors:
         ids = np.concatenate([[self._start], tokens[: self.max_tokens], [self._separator]])[None]
@@ -74,14 +74,6 @@ class OnnxEmbedder(UncasedWordPieceTokens):
         pooled: Vectors = session.run(None, inputs)[0][0].sum(axis=0)
         pooled /= np.linalg.norm(pooled)
         return pooled
-
-
-def _session(model: Path, threads: int) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.enable_mem_pattern = False
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
 def _read_token_table(model: Path) -> NDArray[np.float32]:

@@ -2,10 +2,11 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
+
+from msgspec import Struct
 
 from trishield.domain.passages import Passage
 from trishield.rings.generation.statements import Clause, Statement, is_figure, parse
@@ -20,20 +21,15 @@ _parsed = lru_cache(maxsize=2_048)(parse)
 """Each tier's check and the challenge read the same passages, and so does each turn of a conversation."""
 
 
-@dataclass(frozen=True, eq=False)
-class Sentence:
+class Sentence(Struct, frozen=True, eq=False, dict=True):
     passage: Passage | None
     """`None` if it is from the conversation."""
     statement: Statement
     before: "Sentence | None"
+    terms: tuple[str, ...]
+    held: frozenset[str]
 
-    @cached_property
-    def terms(self) -> tuple[str, ...]:
-        return self.statement.terms
-
-    @cached_property
-    def held(self) -> frozenset[str]:
-        return frozenset(self.terms)
+    __hash__ = object.__hash__
 
     @cached_property
     def pairs(self) -> frozenset[tuple[str, str]]:
@@ -63,7 +59,8 @@ def read_sentences(texts: Iterable[str], passage: Passage | None = None) -> list
     read: list[Sentence] = []
     for text in texts:
         for sentence in sentences(text, MAX_SENTENCE_CHARS):
-            read.append(Sentence(passage, _parsed(sentence), read[-1] if read else None))
+            said = _parsed(sentence)
+            read.append(Sentence(passage, said, read[-1] if read else None, said.terms, frozenset(said.terms)))
     return read
 
 
@@ -71,20 +68,31 @@ class Evidence:
     def __init__(self, every: Sequence[Sentence]) -> None:
         self.sentences = every
         self.holding: defaultdict[str, list[Sentence]] = defaultdict(list)
-        self.measures: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
-        """The measures with which each figure occurs."""
-        self.pairs: set[tuple[str, str]] = set()
-        self.denied: set[str] = set()
         for sentence in every:
-            self.pairs |= sentence.pairs
-            self.denied |= sentence.denied
             for term in sentence.held:
                 if len(holding := self.holding[term]) < _MAX_POSTINGS:
                     holding.append(sentence)
-            for clause in sentence.statement.clauses:
-                for place, term in enumerate(clause.terms):
-                    if is_figure(term):
-                        self.measures[term].add(clause.measure(place))
+
+    @cached_property
+    def measures(self) -> Mapping[str, set[tuple[str, str]]]:
+        """The measures with which each figure occurs."""
+        figures, measures = set(filter(is_figure, self.holding)), defaultdict(set)
+        for clause in self._clauses():
+            for place, term in enumerate(() if figures.isdisjoint(clause.terms) else clause.terms):
+                if term in figures:
+                    measures[term].add(clause.measure(place))
+        return measures
+
+    @cached_property
+    def pairs(self) -> set[tuple[str, str]]:
+        return {pair for sentence in self.sentences for pair in pairwise(sentence.terms)}
+
+    @cached_property
+    def denied(self) -> set[str]:
+        return {clause.terms[place] for clause in self._clauses() for place in clause.negated}
+
+    def _clauses(self) -> Iterator[Clause]:
+        return (clause for sentence in self.sentences for clause in sentence.statement.clauses)
 
     def __contains__(self, term: str) -> bool:
         return term in self.holding

@@ -51,6 +51,8 @@ class Sources:
 
     def unknown_figures(self, statement: Statement, *, translated: bool) -> list[str]:
         """A small number in words may count the answer's own items, so it need not be there unless it has a unit."""
+        if not any(map(is_figure, statement.terms)):
+            return []
         counts = parse(" , ".join(_SMALL_NUMBER.findall(statement.text))).terms
         unknown = []
         for clause in statement.clauses:

@@ -1,27 +1,29 @@
 """A sentence as clauses of terms, with its figures, names and negations marked."""
 
-from dataclasses import dataclass
-from itertools import pairwise
+import re
+from functools import cached_property
+from itertools import chain, pairwise
 
 import regex
+from msgspec import Struct
 
 from trishield.text.numbers import MONTHS, in_digits
 from trishield.text.words import STOP_WORDS, fold, stem, tokens
 
 _CLAUSE_END = regex.compile(
-    r"(?:,(?!\s*+\d{4}\b)|[;:])\s++|[、，；]|\s(?=(?:but|while|whereas|because|although|though|unless|which)\s)"
-    r"|\s[—–]\s|\n[ \t]*+(?=[^\p{Ll}\s])"
+    r"(?=[,;:、，；\s])(?:(?:,(?!\s*+\d{4}\b)|[;:])\s++|[、，；]|\s(?=(?:but|while|whereas|because|although|though|unless|which)\s)"
+    r"|\s[—–]\s|\n[ \t]*+(?=[^\p{Ll}\s]))"
 )
 _SEPARATOR = "\x1f"
 _MAX_LEAD_CHARS = 40
-_CONTRACTION = regex.compile(
+_CONTRACTION = re.compile(
     r"(\b(?:can'?t|cannot|won't|shan't|dont|doesnt|isnt)\b|n't\b)|'(?:s|re|ve|ll|d|m)\b"
     r"|\b(?:not (?:only|just)|or not|no matter|no(?=\. \d))\b"
 )
-_INITIALS = regex.compile(r"\b(?:[a-z]\.){2,}+")
+_INITIALS = re.compile(r"\b(?:[a-z]\.){2,}+")
 _ROMAN_ONE = regex.compile(r"(?<=\b\p{Lu}\w{1,20} )I\b(?![ '’]\p{Ll})")
 _CAPITALISED = regex.compile(r"\b(?:(?:\p{Lu}\.){2,}+|\p{Lu}[\p{L}\p{M}]++)")
-_UNITED_STATES = regex.compile(r"\bU(?:SA?\b|\.S\.(?:A\.)?)")  # Folded, it would be the stop word "us".
+_UNITED_STATES = re.compile(r"U(?<!\wU)(?:SA?\b|\.S\.(?:A\.)?)")  # Folded, it would be the stop word "us".
 _FOOTNOTE = regex.compile(r"(?<=\p{L})[¹²³]|(?<=[\p{L}.,])\[\d{1,3}\]")
 _HIRAGANA = regex.compile(r"\p{Hiragana}")
 _JAPANESE_NOT = regex.compile("ない|ません|なかっ")
@@ -54,8 +56,7 @@ UNITS = _MONTHS | frozenset(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Clause:
+class Clause(Struct, frozen=True):
     text: str
     words: tuple[str, ...]
     """Folded, with numbers in digits, and without negations and stop words."""
@@ -77,18 +78,19 @@ class Clause:
         return unit, self.unit(place + 1) if unit else ""
 
 
-@dataclass(frozen=True, slots=True)
-class Statement:
+class Statement(Struct, frozen=True, dict=True):
     text: str
+    body: str
+    """Without an opening yes or no."""
     clauses: tuple[Clause, ...]
-    capitalised: frozenset[str]
-    """The words that it writes with a capital, folded."""
+    terms: tuple[str, ...]
     polarity: bool | None
     """Whether it opens with a yes or a no, which is in no clause."""
 
-    @property
-    def terms(self) -> tuple[str, ...]:
-        return tuple(term for clause in self.clauses for term in clause.terms)
+    @cached_property
+    def capitalised(self) -> frozenset[str]:
+        """The words that it writes with a capital, folded."""
+        return frozenset(fold(word).replace(".", "") for word in _CAPITALISED.findall(self.body))
 
     @property
     def is_question(self) -> bool:
@@ -105,9 +107,7 @@ def parse(text: str) -> Statement:
     cuts = [0, *(end.end() for end in _CLAUSE_END.finditer(body)), len(body)]
     pieces = [body[start:end] for start, end in pairwise(cuts)]
     # One pass over the whole is several times quicker than one for each clause.
-    folded = fold(_FOOTNOTE.sub("", _ROMAN_ONE.sub("1", _SEPARATOR.join(pieces))))
-    folded = _INITIALS.sub(lambda dotted: dotted[0].replace(".", ""), folded)
-    folded = in_digits(_CONTRACTION.sub(lambda short: " not" if short[1] else "", folded))
+    folded = _normalised(_SEPARATOR.join(pieces))
     clauses, lead = [], ("", "")
     for number, (piece, normal) in enumerate(zip(pieces, folded.split(_SEPARATOR), strict=True), 1):
         lead = (lead[0] + piece, f"{lead[1]} {normal}")
@@ -116,12 +116,8 @@ def parse(text: str) -> Statement:
         if len(clause.terms) > 1 or not clause.negated or number == len(pieces) or len(lead[0]) > _MAX_LEAD_CHARS:
             clauses.append(clause)
             lead = ("", "")
-    return Statement(
-        text,
-        tuple(clauses),
-        frozenset(fold(word).replace(".", "") for word in _CAPITALISED.findall(body)),
-        bool(polar[1]) if polar else None,
-    )
+    terms = tuple(chain.from_iterable([clause.terms for clause in clauses]))
+    return Statement(text, body, tuple(clauses), terms, bool(polar[1]) if polar else None)
 
 
 def is_figure(term: str) -> bool:
@@ -132,17 +128,32 @@ def is_date_part(term: str) -> bool:
     return term in _MONTHS or is_figure(term)
 
 
+def _normalised(text: str) -> str:
+    """Each pattern is tried only where it may match, since most sentences need none."""
+    if " I" in text:
+        text = _ROMAN_ONE.sub("1", text)
+    if "[" in text or not text.isascii():
+        text = _FOOTNOTE.sub("", text)
+    text = fold(text)
+    if text.count(".") > 1:
+        text = _INITIALS.sub(lambda dotted: dotted[0].replace(".", ""), text)
+    if "'" in text or "no" in text or "nt" in text:
+        text = _CONTRACTION.sub(lambda short: " not" if short[1] else "", text)
+    return in_digits(text)
+
+
 def _clause(text: str, folded: str) -> Clause:
     every = [_SPELLINGS.get(token, token) for token in tokens(folded)]
-    words: list[str] = []
+    kept: list[int] = []
     negated: set[int] = set()
-    for before, word in pairwise(["_", *every]):
+    for place, word in enumerate(every):
         if word in _NEGATIONS:
-            negated.add(len(words))
+            negated.add(len(kept))
         elif not word.isascii() and _HIRAGANA.match(word):
             if _JAPANESE_NOT.search(word):
-                negated.add(len(words))
-        elif word not in STOP_WORDS or (word == "may" and is_figure(before)):
-            words.append(word)
-    places = frozenset(min(place, len(words) - 1) for place in negated if words)
-    return Clause(text, tuple(words), tuple(map(stem, words)), places, tuple(map(stem, every)))
+                negated.add(len(kept))
+        elif word not in STOP_WORDS or (word == "may" and place and is_figure(every[place - 1])):
+            kept.append(place)
+    places = frozenset([min(place, len(kept) - 1) for place in negated if kept])
+    stems = tuple(map(stem, every))
+    return Clause(text, tuple(map(every.__getitem__, kept)), tuple(map(stems.__getitem__, kept)), places, stems)

@@ -134,9 +134,11 @@ class Sqlite(Database):
         sql, encode = self._compile(statement)
 
         def insert_each(connection: Connection, rows: list[dict[str, Any]]) -> Rows:
-            execute = _driver(connection.connection).execute
+            driver = _driver(connection.connection)
             try:
-                return [returned for row in rows for returned in execute(sql, encode(row))]
+                if statement.exported_columns:
+                    return [returned for row in rows for returned in driver.execute(sql, encode(row))]
+                return driver.executemany(sql, map(encode, rows)).fetchall()
             except sqlite3.Error as error:
                 raise self.explain(error) or error from None
 

@@ -1,6 +1,5 @@
 """A further worker: the same app, which serves the gRPC calls that it is given and shares the HTTP listener."""
 
-import gc
 import socket
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
@@ -10,6 +9,7 @@ from trishield.app import App, open_app
 from trishield.config import Settings
 from trishield.domain.identity import Caller
 from trishield.domain.panel import Prompt, Reply
+from trishield.resources import settle_heap
 from trishield.telemetry.logs import configure_logging
 from trishield.telemetry.relay import Measurement, RelayMeter
 from trishield.transport.grpc.server import methods_of
@@ -66,7 +66,7 @@ class WorkerProcess:
             from trishield.transport.http.server import sharing_http
 
             await self._listeners.enter_async_context(sharing_http(self._app, self._channel, self._http_sockets))
-        gc.freeze()
+        settle_heap()
 
     async def grpc(self, method: str, caller: Caller, payload: bytes) -> bytes:
         return await self._methods[method].answer_bytes(caller, payload)

@@ -61,13 +61,9 @@ class TokenStates:
     @cached_property
     def _session(self) -> Any:
         """Made on first use, since most honest text never needs it."""
-        import onnxruntime
+        from trishield.inference.sessions import open_session
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False
-        graph = downloads.derived(f"{self._folder.name}.first-{_LAYERS}-layers.onnx", self._lower_layers)
-        return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        return open_session(downloads.derived(f"{self._folder.name}.first-{_LAYERS}-layers.onnx", self._lower_layers))
 
     def _lower_layers(self) -> bytes:
         import onnx
