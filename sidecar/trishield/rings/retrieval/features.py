@@ -113,7 +113,7 @@ def _nearness(terms: Terms, share: Floats) -> Floats:
     np.maximum(opens[1:], closes[:-1] * (term[1:] == term[:-1]), out=opens[1:])
     weights, size = share[term], len(place) + terms.count * (2 * _REACH + 1) + 1
     steps = np.bincount(opens, weights, size) - np.bincount(closes, weights, size)
-    return np.maximum(steps.cumsum()[place], 0).astype(np.float32)
+    return np.asarray(np.maximum(steps.cumsum()[place], 0), np.float32)
 
 
 def _largest(links: Floats, count: int) -> Floats:

@@ -92,7 +92,7 @@ class Terms:
 
 def columns_for(wanted: Flags) -> Indices:
     """Numbers the wanted keys from 0, and gives the others -1."""
-    return wanted.cumsum() * wanted - 1
+    return np.asarray(wanted.cumsum() * wanted - 1)
 
 
 def starts_run(ordered: NDArray[np.integer]) -> Flags:
