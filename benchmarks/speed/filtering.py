@@ -8,6 +8,7 @@ from functools import partial
 
 from benchmarks.speed.load import FILTER, Call, closed_loop
 from benchmarks.speed.rig import Rig, Timing, apart, megabytes, report, timed
+from benchmarks.support import fields
 
 from trishield.client import messages as m
 from trishield.resources import usable_cores
@@ -55,6 +56,9 @@ def measure(rig: Rig) -> None:
             client.index(m.Document(id=str(n), text=texts[n], readers=["*"]) for n in range(at, at + 20))
             client.retrieve(m.RetrieveRequest(query=rig.questions[at]))
         memory = megabytes(server)
+        for row in rig.rows("conversations/reference.jsonl")[:60]:
+            client.verify(m.VerifyRequest(answer=row["answer"], **fields(row, "docs")))
+        with_support = megabytes(server)
     with apart(partial(_ragdefender, small[::8])) as (peer, peer_memory):
         report("`Filter`, 15 unseen passages", cold, f"ragdefender {peer}", peer.median / cold.median)
     with apart(partial(_ragdefender, snippets[::3], _PAUSE_SECONDS)) as (peer, _):
@@ -62,6 +66,7 @@ def measure(rig: Rig) -> None:
     with apart(partial(_ragdefender, large[:8])) as (peer, _):
         report("`Filter`, 100 unseen passages", hundred, f"ragdefender {peer}", peer.median / hundred.median)
     report("Memory after 1,000 calls", f"{memory:.0f} MB", f"ragdefender {peer_memory:.0f} MB", peer_memory / memory)
+    report("The same after 60 calls of `Verify` too", f"{with_support:.0f} MB")
 
 
 def measure_workers(rig: Rig) -> None:

@@ -66,7 +66,7 @@ class OnnxEmbedder(UncasedWordPieceTokens):
 
     @cached_property
     def _threaded(self) -> Any:
-        return open_session(self._model, threaded=True) if usable_cores() > 1 else self._session
+        return open_session(self._model, threaded=True, spins=True) if usable_cores() > 1 else self._session
 
     def _embed_one(self, session: Any, tokens: NDArray[np.int64]) -> Vectors:
         ids = np.concatenate([[self._start], tokens[: self.max_tokens], [self._separator]])[None]
