@@ -116,7 +116,11 @@ def _rings(decision: Decision) -> Iterator[Json]:
     for ring in decision.rings:
         if ring.stage is not Stage.ACCESS:
             rulings = [_fields(each) | {"tier": each.tier and each.tier.label} for each in ring.rulings]
-            yield _fields(ring) | {"rulings": rulings}
+            yield _fields(ring) | {
+                "rulings": rulings,
+                "checks": list(map(_fields, ring.checks)),
+                "votes": list(map(_fields, ring.votes)),
+            }
 
 
 def _fields(record: Any) -> Json:
