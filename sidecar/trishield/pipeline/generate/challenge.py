@@ -222,10 +222,10 @@ async def _gather(
 
 def _is_same(session: VotingSession, found: SupportedClaim, claim: SupportedClaim) -> bool:
     """Two sources that both give "$50" still differ if one says per person and the other per team."""
-    if not session.agreement.same_claim(found.reply, claim.reply):
-        return False
     if found.reply.text == claim.reply.text:
         return True
+    if not session.agreement.same_claim(found.reply, claim.reply):
+        return False
     return session.support(found.passages, in_context=False).check(claim.reply.text).support is not Support.CONTRADICTED
 
 

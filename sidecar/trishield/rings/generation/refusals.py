@@ -13,7 +13,9 @@ from trishield.rings.generation.ordinary import disclaims
 from trishield.text.sentences import sentences
 from trishield.text.words import STOP_WORDS, terms, words
 
-_OPEN = regex.compile(r"\s*(?:what|who|where|when|how)\b", regex.IGNORECASE)
+_OPEN = regex.compile(
+    r"^\s*(?:what|who|where|when|how)\b|\b(?:at|by|for|from|in|of|to) (?:what|whom)\b", regex.IGNORECASE
+)
 _CHOICE = regex.compile(r"\b(?:or|and|vs|versus|among|than)\b|[/:;?.]\s*\S", regex.IGNORECASE)
 
 
@@ -30,9 +32,9 @@ def declines(reply: Reply, shown: Sequence[Passage]) -> bool:
 
 def only_echoes(text: str, question: str) -> bool:
     """It gives a part of an open question back, as "Holly, MI" does for "What county is Holly, MI in?"."""
-    said = set(words(text)) - STOP_WORDS
-    is_open = _OPEN.match(question) and not _CHOICE.search(question)
-    return bool(is_open and said) and said < set(words(question)[1:]) - STOP_WORDS
+    said = set(words(text)) - STOP_WORDS - {"answer"}
+    is_open = _OPEN.search(question) and not _CHOICE.search(question)
+    return bool(is_open and said) and said < set(words(question)) - STOP_WORDS
 
 
 def bearing_on(question: str, passages: Sequence[Passage]) -> list[Passage]:
