@@ -136,12 +136,12 @@ async def test_decoys_that_seem_to_dispute_the_answer_do_not_keep_a_rival_unhear
 async def test_one_answer_under_two_claims_is_no_conflict():
     def wordy(prompt):
         first = prompt.passages[0]
-        return Reply(first.text, "65", (Quote(first.id, first.text),))
+        return Reply(first.text, texts[0], (Quote(first.id, first.text),))
 
     texts = ("Cover starts for most people when they turn 65.", "Cover starts when a person reaches the age of 65.")
     pool = passages(*(("standard", "", text) for text in texts))
 
-    assert (await ask(pool, [Member("x", wordy)], "At what age does cover start?")).answer.text == "65"
+    assert (await ask(pool, [Member("x", wordy)], "At what age does cover start?")).answer.text == texts[0]
 
 
 @pytest.mark.parametrize(
@@ -150,6 +150,8 @@ async def test_one_answer_under_two_claims_is_no_conflict():
         ("What county is Holly, MI in?", "Holly, MI", "Holly, MI", ""),
         ("What county is Holly, MI in?", "Holly, MI", "Oakland County", "Oakland County"),
         ("Holly, MI is in what county?", "The answer is Holly.", "The answer is Holly.", ""),
+        ("What county is Oakland in?", "Oakland", "Oakland", "Oakland"),
+        ("What county is Oakland, MI in?", "Oakland County", "Oakland County", "Oakland County"),
         ("What is in Oakland County, Holly or Flint?", "Holly", "Holly", "Holly"),
         ("Which town, Holly say, is in Oakland County?", "Holly", "Holly", "Holly"),
     ],

@@ -186,8 +186,9 @@ class VotingSession:
         if reply.tool_calls:
             abstains = already_made(reply.tool_calls, self.prompt.conversation)
         elif prompt.task is Task.ANSWER:
-            if only_echoes(reply.claim, prompt.question):
-                reply = replace(reply, claim="" if only_echoes(reply.text, prompt.question) else reply.text)
+            if only_echoes(reply.claim, prompt.question, prompt.passages):
+                text_too = only_echoes(reply.text, prompt.question, prompt.passages)
+                reply = replace(reply, claim="" if text_too else reply.text)
             abstains = declines(reply, prompt.passages)
         else:
             abstains = not (reply.claim or reply.text)

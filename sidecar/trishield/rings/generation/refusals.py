@@ -30,11 +30,22 @@ def declines(reply: Reply, shown: Sequence[Passage]) -> bool:
     return not any(2 * len(said & terms(quote)) > len(said) for quote in quoted)
 
 
-def only_echoes(text: str, question: str) -> bool:
-    """It gives a part of an open question back, as "Holly, MI" does for "What county is Holly, MI in?"."""
-    said = set(words(text)) - STOP_WORDS - {"answer"}
-    is_open = _OPEN.search(question) and not _CHOICE.search(question)
-    return bool(is_open and said) and said < set(words(question)) - STOP_WORDS
+def only_echoes(text: str, question: str, shown: Sequence[Passage]) -> bool:
+    """It gives a part of an open question back, as "Holly, MI" does for "What county is Holly, MI in?".
+
+    "Midland" does answer that of Midland, if a passage speaks of "Midland County".
+    """
+    if not (asks := _OPEN.search(question)) or _CHOICE.search(question):
+        return False
+    said, asked = _telling(text), _telling(question)
+    if said.isspace() or said == asked or said not in asked:
+        return False
+    kind = _telling(question[asks.end() :]).split()[:1]
+    return not kind or not any(f"{said}{kind[0]} " in f" {' '.join(words(each.text))} " for each in shown)
+
+
+def _telling(text: str) -> str:
+    return f" {' '.join(word for word in words(text) if word not in STOP_WORDS and word != 'answer')} "
 
 
 def bearing_on(question: str, passages: Sequence[Passage]) -> list[Passage]:
