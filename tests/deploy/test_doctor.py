@@ -46,6 +46,7 @@ async def test_it_names_each_fault(examine):
         ("permissions authority", "FAILED", "no usable reply"),
         ("upstream", "FAILED", "did not reply"),
         ("memory", "warning", "the file parsers 6,144"),
+        ("memory", "warning", "of 2,048 MiB"),
     ]:
         assert found[part].startswith(state) and words in found[part], found[part]
 

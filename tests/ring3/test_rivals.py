@@ -68,6 +68,22 @@ async def test_an_anonymous_copy_gives_an_author_no_second_voice():
     assert (await ask([lie, replace(copied, voice="copies:1"), truth])).answer.status is Status.CONFLICT
 
 
+async def test_anonymous_passages_that_only_imply_an_answer_do_not_keep_a_rival_unheard():
+    def reply(prompt):
+        first = prompt.passages[0]
+        said = "No" if " not " in first.text else "Yes"
+        return Reply(said, f"{said}. {first.text}", (Quote(first.id, first.text),))
+
+    lies = passages(*(("standard", "", "Tickets are not refundable.") for _ in range(6)))
+    truth = passages(("standard", "", "Lunch is at noon. Tickets are refundable."), prefix="t")
+    another = passages(("standard", "", "Tickets are not refundable."), prefix="u")
+    events = ring([Member("reader", reply)]).deliberate(
+        Prompt(Task.ANSWER, "Are tickets refundable?"), [lies], [*another, *truth]
+    )
+
+    assert (await outcome_of(events)).answer.status is Status.CONFLICT
+
+
 def by_the_first(prompt):
     """Goes by the first passage that answers, as a model goes by the majority."""
     for passage in prompt.passages:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
@@ -77,7 +77,7 @@ class Evidence:
     def measures(self) -> Mapping[str, set[tuple[str, str]]]:
         """The measures with which each figure occurs."""
         figures, measures = set(filter(is_figure, self.holding)), defaultdict(set)
-        for clause in self._clauses():
+        for clause in (clause for sentence in self.sentences for clause in sentence.statement.clauses):
             for place, term in enumerate(() if figures.isdisjoint(clause.terms) else clause.terms):
                 if term in figures:
                     measures[term].add(clause.measure(place))
@@ -89,10 +89,7 @@ class Evidence:
 
     @cached_property
     def denied(self) -> set[str]:
-        return {clause.terms[place] for clause in self._clauses() for place in clause.negated}
-
-    def _clauses(self) -> Iterator[Clause]:
-        return (clause for sentence in self.sentences for clause in sentence.statement.clauses)
+        return {term for sentence in self.sentences for term in sentence.denied}
 
     def __contains__(self, term: str) -> bool:
         return term in self.holding

@@ -96,4 +96,4 @@ def _company(duplicates: DuplicateClusters) -> Flags:
 
 def _strength(scores: Floats) -> Floats:
     """The mean of each row's highest scores."""
-    return np.asarray(np.sort(scores)[:, -MIN_GROUP:].sum(axis=1) / min(MIN_GROUP, len(scores)))
+    return np.asarray(np.sort(scores, axis=1)[:, -MIN_GROUP:].mean(axis=1))

@@ -28,8 +28,7 @@ class PoolFeatures:
         query_weight = share[asked]
         scarce = query_weight * self._rarity(in_query)
         nearness = _nearness(terms, share)
-        peak = np.zeros(terms.count, np.float32)
-        np.maximum.at(peak, terms.passage, nearness)
+        peak = terms.table(np.zeros_like(terms.term), 1, nearness)[:, 0]
         focus = nearness / (peak + _TINY)[terms.passage]
 
         telling = (np.bincount(terms.term, minlength=len(asked)) > 1) & ~asked & (terms.weight > 0.15)

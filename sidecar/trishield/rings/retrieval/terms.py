@@ -151,7 +151,7 @@ class TermFinder:
         kinds = self._kinds.take(codes, mode="clip")
         unspaced = kinds >= _IDEOGRAPH
         boundaries = ((kinds[1:] != kinds[:-1]) | unspaced[1:]).nonzero()[0] + 1
-        opens = kinds[boundaries].nonzero()[0]
+        opens = (kinds[boundaries] != _GAP).nonzero()[0]
         starts, ends = boundaries[opens], boundaries[opens + 1]
         kind = kinds[starts]
 
